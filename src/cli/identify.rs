@@ -1,5 +1,6 @@
 //! `rlrc identify` and `rlrc verify`: questions about stills.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 
 use anyhow::ensure;
@@ -47,16 +48,21 @@ pub async fn identify(args: IdentifyArgs) -> anyhow::Result<()> {
     ask_about_each(&args, ask).await
 }
 
-/// Runs `rlrc verify`.
+/// Runs `rlrc verify`, which succeeds only if every photo shows the person.
 pub async fn verify(VerifyArgs { name, photos: args }: VerifyArgs) -> anyhow::Result<()> {
     let client = args.place.connection.client()?;
+    let mismatches = Cell::new(0);
     let ask = async |image| {
         let (gallery, subject) = (args.place.gallery.clone(), name.clone());
         let request = VerifyRequest { gallery, subject, image, face: args.face.choice() };
         let response = client.recognition().verify(request).await?.into_inner();
+        mismatches.update(|count| count + usize::from(!response.accepted));
         Ok((Vec::from_iter(response.face), json!({ "accepted": response.accepted })))
     };
-    ask_about_each(&args, ask).await
+    ask_about_each(&args, ask).await?;
+    let (mismatches, photos) = (mismatches.get(), args.files.len());
+    ensure!(mismatches == 0, "{mismatches} of {photos} photos do not match {name}");
+    Ok(())
 }
 
 /// Prints the answer for each file, in order. `ask` gives the faces, and the other fields of a row.

@@ -75,6 +75,23 @@ async fn identify_answers_each_file_in_order_and_fails_if_any_failed() {
     assert!(chosen[0]["faces"].as_array().unwrap().iter().map(|face| &face["subject"]).eq(["a"]));
 }
 
+#[tokio::test]
+async fn verify_succeeds_only_if_every_photo_shows_the_person() {
+    let daemon = Daemon::start();
+    daemon.enroll("a", A).await;
+    let [own, stranger, empty] = ["own.jpg", "stranger.jpg", "empty.jpg"].map(|name| daemon.path(name));
+    write(&own, faces::photo(A, PROBE));
+    write(&stranger, faces::photo(C, PROBE));
+    write(&empty, faces::scene(&[]));
+    assert!(daemon.run(&["verify", "a", text(&own)]).status.success());
+    assert!(daemon.refusal(&["verify", "a", text(&stranger)]).contains("1 of 1 photos do not match a"));
+    daemon.refusal(&["verify", "a", text(&empty)]);
+
+    let mixed = daemon.run(&["verify", "a", text(&stranger), text(&own), "--json"]);
+    assert_eq!(mixed.status.code(), Some(1));
+    assert!(rows(&mixed).iter().map(|row| &row["accepted"]).eq([false, true]));
+}
+
 #[test]
 fn a_flag_overrules_a_variable_which_overrules_the_file() {
     let home = tempfile::tempdir().unwrap();

@@ -154,7 +154,7 @@ async fn samples_are_listed_checked_and_deleted(daemon: Daemon) {
     daemon.json(&["samples", "delete", "a", &flagged["id"].to_string()]);
     assert_eq!(daemon.json(&["samples", "list", "a"]), samples);
     assert_eq!(daemon.json(&["verify", "b", text(&misfiled)])[0]["accepted"], true);
-    assert_eq!(daemon.json(&["verify", "a", text(&misfiled)])[0]["accepted"], false);
+    assert!(daemon.refusal(&["verify", "a", text(&misfiled)]).contains("do not match"));
 
     for sample in samples {
         daemon.json(&["samples", "delete", "a", &sample["id"].to_string()]);

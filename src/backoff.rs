@@ -2,27 +2,39 @@
 
 use std::time::Duration;
 
-const FIRST: Duration = Duration::from_millis(250);
-const LONGEST: Duration = Duration::from_secs(15);
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 
-/// Pauses that double up to a bound. Each is shortened at random, so that clients that lost the
-/// same server do not all return at once.
-#[derive(Default)]
+/// Pauses that double up to a bound. Each is between half of its full length and all of it, at
+/// random, so that clients that lost the same server do not all return at once.
 pub struct Backoff {
-    failures: u32,
+    policy: ExponentialBuilder,
+    pauses: ExponentialBackoff,
 }
 
 impl Backoff {
-    /// How long to wait after one more failure.
-    pub fn pause(&mut self) -> Duration {
-        let full = FIRST.saturating_mul(2u32.saturating_pow(self.failures)).min(LONGEST);
-        self.failures = self.failures.saturating_add(1);
-        full.mul_f32(rand::random_range(0.5..=1.0))
+    /// Pauses whose full length grows from `first` to `longest`.
+    pub fn new(first: Duration, longest: Duration) -> Self {
+        // The jitter lengthens a pause by up to its own length.
+        let policy = ExponentialBuilder::new().with_min_delay(first / 2).with_max_delay(longest / 2);
+        let policy = policy.with_jitter().without_max_times();
+        Self { policy, pauses: policy.build() }
     }
 
-    /// Starts again from the shortest pause. Returns whether anything had failed.
-    pub fn reset(&mut self) -> bool {
-        std::mem::take(&mut self.failures) > 0
+    /// How long to wait after one more failure.
+    pub fn pause(&mut self) -> Duration {
+        self.pauses.next().expect("the attempts are not limited")
+    }
+
+    /// Starts again from the shortest pause.
+    pub fn reset(&mut self) {
+        self.pauses = self.policy.build();
+    }
+}
+
+impl Default for Backoff {
+    /// The pauses for reconnecting: from a quarter of a second to 15 seconds.
+    fn default() -> Self {
+        Self::new(Duration::from_millis(250), Duration::from_secs(15))
     }
 }
 
@@ -30,12 +42,16 @@ impl Backoff {
 mod tests {
     use super::*;
 
+    const FIRST: Duration = Duration::from_millis(250);
+    const LONGEST: Duration = Duration::from_secs(15);
+
     #[test]
     fn pauses_grow_to_a_bound_and_start_again() {
         let mut backoff = Backoff::default();
         let pauses: Vec<_> = (0..100).map(|_| backoff.pause()).collect();
         assert!(pauses[0] <= FIRST && pauses[2] >= 2 * FIRST);
         assert!(pauses[10..].iter().all(|pause| (LONGEST / 2..=LONGEST).contains(pause)));
-        assert!(backoff.reset() && backoff.pause() <= FIRST);
+        backoff.reset();
+        assert!(backoff.pause() <= FIRST);
     }
 }

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 use tonic::{Code, Status};
 
 use super::output::Format;
 use super::paths::DataDir;
-use crate::client::Client;
+use crate::client::{Client, TlsFiles};
+use crate::tls;
 
 /// Where the daemon is, and who is calling.
 #[derive(Clone, clap::Args)]
@@ -62,13 +62,8 @@ impl Connection {
             None => read(&self.data.admin_token())
                 .context("no token: set RLRC_TOKEN, or start `rlrc serve` as this user to create one")?,
         };
-        let mut tls = match &self.ca_cert {
-            Some(path) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(read(path)?)),
-            None => ClientTlsConfig::new().with_native_roots(),
-        };
-        if let (Some(certificate), Some(key)) = (&self.client_cert, &self.client_key) {
-            tls = tls.identity(Identity::from_pem(read(certificate)?, read(key)?));
-        }
+        let identity = self.client_cert.clone().zip(self.client_key.clone());
+        let tls = TlsFiles { trusted: self.ca_cert.clone(), identity };
         Ok(Client::new(&self.server, &token, tls)?)
     }
 }
@@ -77,7 +72,7 @@ fn read(path: &Path) -> anyhow::Result<String> {
     std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Whether a failed call says something about its one item, so that the next is worth trying.
+/// Whether a call failed because of the one item that it carried, so that other items may succeed.
 pub fn concerns_item(status: &Status) -> bool {
     matches!(status.code(), Code::InvalidArgument | Code::ResourceExhausted | Code::Internal)
         && std::error::Error::source(status).is_none()
@@ -92,10 +87,13 @@ pub fn explain(error: &anyhow::Error) -> String {
             // A status that the daemon sent has no source.
             Some(status) if cause.source().is_none() => parts.push(status.message().to_owned()),
             Some(_) => {
-                let root = error.root_cause();
-                parts.push(format!(
-                    "cannot reach the daemon ({root}): is `rlrc serve` running at RLRC_SERVER?"
-                ));
+                parts.push(match tls::explain(cause, "--ca-cert") {
+                    Some(fault) => format!("cannot connect to the daemon: {fault}"),
+                    None => format!(
+                        "cannot reach the daemon ({}): is `rlrc serve` running at RLRC_SERVER?",
+                        error.root_cause()
+                    ),
+                });
                 break;
             }
         }

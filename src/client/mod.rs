@@ -2,6 +2,7 @@
 
 pub mod address;
 pub mod annotate;
+mod channel;
 pub mod load;
 pub mod network;
 pub mod replay;
@@ -11,10 +12,10 @@ pub mod video;
 
 use std::time::Duration;
 
+pub use channel::{Channel, TlsFiles};
 use tonic::metadata::{Ascii, MetadataValue};
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
-use tonic::transport::{Channel, ClientTlsConfig, Endpoint};
 use tonic::{Request, Status};
 
 use crate::proto::access_service_client::AccessServiceClient;
@@ -24,9 +25,7 @@ use crate::proto::gallery_service_client::GalleryServiceClient;
 use crate::proto::recognition_service_client::RecognitionServiceClient;
 use crate::proto::sightings_service_client::SightingsServiceClient;
 use crate::proto::{self, LARGEST_UPLOAD};
-
-const CONNECT_PATIENCE: Duration = Duration::from_secs(5);
-const PING_INTERVAL: Duration = Duration::from_secs(15);
+use crate::tls::TlsError;
 
 /// A channel whose every request carries a token.
 pub type Transport = InterceptedService<Channel, Bearer>;
@@ -46,24 +45,16 @@ pub enum ClientError {
     Address,
     #[error("the token holds characters that no token has")]
     Token,
+    #[error(transparent)]
+    TlsFile(#[from] TlsError),
     #[error("cannot set up TLS")]
     Tls(#[source] tonic::transport::Error),
 }
 
 impl Client {
-    /// A client of the daemon at `server`, which connects when first used. `tls` applies to an
-    /// `https` address.
-    pub fn new(server: &str, token: &str, tls: ClientTlsConfig) -> Result<Self, ClientError> {
-        let mut endpoint = Endpoint::from_shared(server.to_owned()).or(Err(ClientError::Address))?;
-        endpoint = match endpoint.uri().scheme_str() {
-            Some("http") => endpoint,
-            Some("https") => endpoint.tls_config(tls).map_err(ClientError::Tls)?,
-            _ => return Err(ClientError::Address),
-        };
-        let channel = endpoint
-            .connect_timeout(CONNECT_PATIENCE)
-            .http2_keep_alive_interval(PING_INTERVAL)
-            .connect_lazy();
+    /// A client of the daemon at `server`, which connects when first used.
+    pub fn new(server: &str, token: &str, tls: TlsFiles) -> Result<Self, ClientError> {
+        let channel = Channel::new(server, tls)?;
         let mut bearer: MetadataValue<Ascii> =
             format!("Bearer {}", token.trim()).parse().or(Err(ClientError::Token))?;
         bearer.set_sensitive(true);

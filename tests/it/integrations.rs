@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::rig::process::output_of;
 use crate::rig::receiver::{PRIVATE_PATH, Receiver, SECRET};
+use crate::rig::relay::Relay;
 use crate::rig::servers::{Broker, PASSWORD_START};
 use crate::rig::{Process, project};
 use crate::support::camera::setup;
@@ -84,6 +85,34 @@ async fn a_waiting_event_loses_a_deleted_name_and_a_refused_one_is_passed_over()
     );
 }
 
+#[tokio::test]
+async fn a_webhook_that_is_not_found_for_a_while_loses_no_event() {
+    let mut receiver = Receiver::start().await;
+    receiver.status.send_replace(Some(404));
+    let daemon = Daemon::with(&receiver.flags());
+    live_camera(&daemon).await.watch(&[A]).await;
+    for _ in 0..3 {
+        assert_eq!(receiver.next().await.event["kind"], "camera_connected");
+    }
+    receiver.status.send_replace(Some(204));
+    let events = receiver.accepted_until("camera_disconnected").await;
+    assert_eq!(kinds(&events), ["camera_connected", "appeared", "left", "camera_disconnected"]);
+    assert!(events.iter().all(|event| event["missed"] == false));
+}
+
+#[tokio::test]
+#[ignore = "takes a minute"]
+async fn an_event_that_a_webhook_never_finds_is_given_up_and_the_rest_arrive() {
+    let mut receiver = Receiver::start().await;
+    receiver.unwanted.send_replace(Some("appeared"));
+    let daemon = Daemon::with(&receiver.flags());
+    live_camera(&daemon).await.watch(&[A, B]).await;
+    let events = receiver.accepted_until("camera_disconnected").await;
+    assert_eq!(kinds(&events), ["camera_connected", "left", "left", "camera_disconnected"]);
+    assert_eq!(events[1]["missed"], true);
+    assert!(daemon.metric(r#"rlrc_sink_failures_total{sink="webhook-1"}"#).await.unwrap() > 5.0);
+}
+
 #[test]
 fn a_bad_sink_setting_is_refused_without_being_repeated() {
     for (flags, cause) in [
@@ -142,7 +171,32 @@ async fn mqtt_tells_who_is_there_and_retains_no_name() {
     assert!(daemon.wait().success() && !daemon.log().contains(PASSWORD_START));
 
     let distrustful = Daemon::with(&["--mqtt", &url]);
-    eventually("TLS fails", async || distrustful.log().contains("certificate").then_some(())).await;
+    eventually("TLS fails", async || distrustful.log().contains("certificate is not trusted").then_some(()))
+        .await;
+}
+
+#[tokio::test]
+#[ignore = "needs Mosquitto"]
+async fn events_go_on_when_the_broker_closes_the_connection_on_discovery() {
+    let broker = Broker::start().await;
+    // Mosquitto itself would drop a forbidden message in silence.
+    let rules = Relay::to(broker.port());
+    rules.forbidden.send_replace(Some("homeassistant/"));
+    let url = broker.url("mqtt").replace(&broker.port().to_string(), &rules.port.to_string());
+    let daemon = Daemon::with(&["--mqtt", &url]);
+    daemon.enroll("a", A).await;
+    let mut subscriber = broker.subscriber(&[]);
+    subscriber.line(&["/status online"]).await;
+    let mut camera = live_camera(&daemon).await;
+    assert_eq!(camera.watch(&[A]).await, ["a"]);
+    assert_eq!(subscriber.row(&[&format!("{TOPIC}/event"), "identified"]).await["subject"], "a");
+    subscriber.line(&[&format!("{TOPIC}/state"), r#""people":["a"]"#]).await;
+    assert!(
+        daemon.log().contains("publish under homeassistant/") && !subscriber.printed().contains("/config")
+    );
+
+    rules.forbidden.send_replace(None);
+    subscriber.line(&["homeassistant/event/"]).await;
 }
 
 #[tokio::test]

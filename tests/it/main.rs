@@ -21,5 +21,6 @@ mod stills;
 mod strangers;
 mod streams;
 mod support;
+mod tls;
 mod tracking;
 mod video;

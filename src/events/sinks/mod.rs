@@ -8,22 +8,18 @@ mod outbox;
 mod presence;
 pub mod webhook;
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
-use tokio_rustls::rustls::crypto::aws_lc_rs;
-use tokio_rustls::rustls::pki_types::CertificateDer;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 use tokio_util::sync::CancellationToken;
 
 use super::Feed;
+use crate::tls::TlsError;
 use outbox::Outbox;
 
 /// How long the last events get to reach their receivers when the daemon stops.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// A sink's settings cannot be used. No message repeats a URL or a secret.
 #[derive(Debug, thiserror::Error)]
@@ -38,8 +34,8 @@ pub enum SinkError {
     WebhookUrl,
     #[error("webhooks need a secret of 24 bytes or more in base64: make one with `openssl rand -base64 32`")]
     Secret,
-    #[error("{} holds no PEM certificate that can be read", .0.display())]
-    Certificate(PathBuf),
+    #[error(transparent)]
+    Tls(#[from] TlsError),
     #[error("cannot set up webhooks")]
     Http(#[from] reqwest::Error),
 }
@@ -67,24 +63,8 @@ impl Sinks {
     /// Sends what is left, and stops.
     pub async fn finish(self) {
         self.stop.cancel();
-        if tokio::time::timeout(FLUSH_PATIENCE, self.tasks.join_all()).await.is_err() {
+        if tokio::time::timeout(FLUSH_TIMEOUT, self.tasks.join_all()).await.is_err() {
             tracing::warn!("some events were not delivered before the daemon stopped");
         }
     }
-}
-
-/// TLS that trusts the certificates in `authority`, or else the system's.
-fn tls(authority: Option<&Path>) -> Result<ClientConfig, SinkError> {
-    let certificates = match authority {
-        Some(path) => CertificateDer::pem_file_iter(path).into_iter().flatten().flatten().collect(),
-        None => rustls_native_certs::load_native_certs().certs,
-    };
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(certificates);
-    if let (Some(path), true) = (authority, roots.is_empty()) {
-        return Err(SinkError::Certificate(path.to_owned()));
-    }
-    let builder = ClientConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()));
-    let builder = builder.with_safe_default_protocol_versions().expect("the default provider has them");
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
 }

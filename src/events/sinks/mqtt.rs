@@ -1,7 +1,7 @@
 //! Publishes events, and who is in front of each camera, to an MQTT broker.
 //!
-//! No message that can hold a name is retained, so a name outlives neither its person nor a daemon
-//! that crashes. States are repeated instead.
+//! No message that can hold a name is retained, so the broker keeps no name after its person is
+//! deleted or the daemon crashes. States are repeated instead, for subscribers that come later.
 
 use std::path::Path;
 use std::time::Duration;
@@ -9,19 +9,24 @@ use std::time::Duration;
 use anyhow::Context;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rumqttc::{AsyncClient, Event, EventLoop, LastWill, MqttOptions, Outgoing, Packet, QoS, Transport};
-use tokio::time::{MissedTickBehavior, interval, timeout};
+use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use url::Url;
 
 use super::outbox::{self, Outbox, Outcome};
 use super::presence::{Change, Presence};
 use super::{SinkError, home_assistant};
+use crate::backoff::Backoff;
+use crate::tls::ServerTrust;
 
 /// How often each camera's state is published while it does not change.
 pub(super) const STATE_PERIOD: Duration = Duration::from_secs(10);
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long the broker may take to acknowledge a message.
+const ACK_TIMEOUT: Duration = Duration::from_secs(10);
+/// Each refused discovery message costs a reconnection, so the attempts slow down to this.
+const MAX_DISCOVERY_PAUSE: Duration = Duration::from_secs(60 * 60);
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 /// Room for a hundred of the longest names.
-const LARGEST_PACKET: usize = 1 << 20;
+const MAX_PACKET_BYTES: usize = 1 << 20;
 /// What is percent-encoded in a level of a topic, where `/`, `+` and `#` have meanings.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
 
@@ -43,7 +48,7 @@ pub struct Settings<'a> {
 pub struct Broker {
     options: MqttOptions,
     prefix: String,
-    discovery_prefix: Option<String>,
+    discovery: Option<Discovery>,
     status_topic: String,
 }
 
@@ -53,33 +58,36 @@ impl Broker {
         let url = Url::parse(settings.url).or(Err(SinkError::BrokerUrl))?;
         let (transport, usual_port) = match url.scheme() {
             "mqtt" => (Transport::tcp(), 1883),
-            "mqtts" => (Transport::tls_with_config(super::tls(settings.authority)?.into()), 8883),
+            "mqtts" => {
+                let tls = ServerTrust::new(settings.authority)?.client_config();
+                (Transport::tls_with_config(tls.into()), 8883)
+            }
             _ => return Err(SinkError::BrokerUrl),
         };
         let host = url.host_str().filter(|_| ["", "/"].contains(&&url[url::Position::BeforePath..]));
         let prefix = topic("prefix", settings.prefix)?;
         let status_topic = format!("{prefix}/{}/status", level(&topic("client id", settings.client_id)?));
         let discovery_prefix = Some(settings.discovery_prefix).filter(|prefix| !prefix.is_empty());
-        let discovery_prefix =
-            discovery_prefix.map(|prefix| topic("discovery prefix", prefix)).transpose()?;
+        let discovery =
+            discovery_prefix.map(|prefix| topic("discovery prefix", prefix)).transpose()?.map(Discovery::new);
 
         let port = url.port().unwrap_or(usual_port);
         let mut options = MqttOptions::new(settings.client_id, host.ok_or(SinkError::BrokerUrl)?, port);
         options
             .set_transport(transport)
             .set_keep_alive(KEEP_ALIVE)
-            .set_max_packet_size(LARGEST_PACKET, LARGEST_PACKET)
+            .set_max_packet_size(MAX_PACKET_BYTES, MAX_PACKET_BYTES)
             .set_last_will(LastWill::new(&status_topic, "offline", QoS::AtLeastOnce, true));
         if !url.username().is_empty() {
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
             options.set_credentials(decoded(url.username()), decoded(url.password().unwrap_or_default()));
         }
-        Ok(Self { options, prefix, discovery_prefix, status_topic })
+        Ok(Self { options, prefix, discovery, status_topic })
     }
 
-    pub(super) async fn run(self, mut outbox: Outbox, mut presence: Presence) {
+    pub(super) async fn run(mut self, mut outbox: Outbox, mut presence: Presence) {
         while let Err(error) = self.session(&mut outbox, &mut presence).await {
-            outbox.failed(error.root_cause());
+            outbox.unreachable(&error, "--mqtt-ca-cert");
             if !outbox.pause().await {
                 return;
             }
@@ -87,7 +95,7 @@ impl Broker {
     }
 
     /// Publishes until the daemon stops or the connection fails.
-    async fn session(&self, outbox: &mut Outbox, presence: &mut Presence) -> anyhow::Result<()> {
+    async fn session(&mut self, outbox: &mut Outbox, presence: &mut Presence) -> anyhow::Result<()> {
         let mut link = Link::new(self.options.clone());
         link.publish(&self.status_topic, "online", true).await?;
         outbox.reached();
@@ -104,7 +112,7 @@ impl Broker {
                     link.publish(&format!("{base}/event"), &outbox::body(&delivery), false).await?;
                     outbox.settle(&delivery, Outcome::Delivered);
                 }
-                _ = period.tick() => presence.repeat(false),
+                _ = period.tick() => presence.repeat(self.discovery.as_mut().is_some_and(Discovery::resume)),
                 // Polling keeps the connection alive, and finds out when it is not.
                 polled = link.events.poll() => drop(polled?),
             }
@@ -114,13 +122,11 @@ impl Broker {
         link.until(|event| matches!(event, Event::Outgoing(Outgoing::Disconnect))).await
     }
 
-    async fn publish_states(&self, link: &mut Link, presence: &mut Presence) -> anyhow::Result<()> {
+    async fn publish_states(&mut self, link: &mut Link, presence: &mut Presence) -> anyhow::Result<()> {
         for Change { place: (gallery, camera), new, state } in presence.changes() {
             let base = self.base(&gallery, &camera);
-            if let (true, Some(prefix)) = (new, &self.discovery_prefix) {
-                for (topic, entity) in home_assistant::discovery(prefix, &camera, &base, &self.status_topic) {
-                    link.publish(&topic, &entity, true).await?;
-                }
+            if let (true, Some(discovery)) = (new, &mut self.discovery) {
+                discovery.announce(link, &camera, &base, &self.status_topic).await?;
             }
             link.publish(&format!("{base}/state"), &state, false).await?;
         }
@@ -129,6 +135,51 @@ impl Broker {
 
     fn base(&self, gallery: &str, camera: &str) -> String {
         format!("{}/{}/{}", self.prefix, level(gallery), level(camera))
+    }
+}
+
+/// Announces cameras to Home Assistant, unless the broker has lately refused that.
+///
+/// MQTT 3.1.1 has no answer that refuses a message, so many brokers close the connection when a topic
+/// is forbidden. Announcing again on each new connection would then keep every event from being sent.
+struct Discovery {
+    prefix: String,
+    suspended_until: Option<Instant>,
+    pauses: Backoff,
+}
+
+impl Discovery {
+    fn new(prefix: String) -> Self {
+        Self { prefix, suspended_until: None, pauses: Backoff::new(STATE_PERIOD, MAX_DISCOVERY_PAUSE) }
+    }
+
+    async fn announce(
+        &mut self,
+        link: &mut Link,
+        camera: &str,
+        base: &str,
+        status: &str,
+    ) -> anyhow::Result<()> {
+        if self.suspended_until.is_some() {
+            return Ok(());
+        }
+        for (topic, entity) in home_assistant::discovery(&self.prefix, camera, base, status) {
+            if let Err(error) = link.publish(&topic, &entity, true).await {
+                self.suspended_until = Some(Instant::now() + self.pauses.pause());
+                tracing::warn!(
+                    "the broker did not take a discovery message, so discovery is put off while events go on: \
+                     let this user publish under {}/, or set --mqtt-discovery-prefix to nothing",
+                    self.prefix
+                );
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends a suspension whose time is up. Returns whether it did, and so every camera is to be announced.
+    fn resume(&mut self) -> bool {
+        self.suspended_until.take_if(|until| *until <= Instant::now()).is_some()
     }
 }
 
@@ -156,14 +207,16 @@ impl Link {
             while !wanted(&self.events.poll().await?) {}
             Ok(())
         };
-        timeout(PATIENCE, wait).await.ok().context("the broker does not answer")?
+        timeout(ACK_TIMEOUT, wait).await.ok().context("the broker does not answer")?
     }
 }
 
+/// Any text as one level of a topic.
 fn level(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, ESCAPED)
 }
 
+/// Checks a setting that becomes a part of topics.
 fn topic(what: &'static str, text: &str) -> Result<String, SinkError> {
     let special = |c: char| c.is_control() || "+#".contains(c);
     let refused = text.is_empty() || text.starts_with('$') || text.ends_with('/') || text.contains(special);

@@ -1,4 +1,4 @@
-//! One sink's place in the feed, with its retries and its metrics.
+//! The events that one sink has yet to deliver, with its retries and its metrics.
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -11,21 +11,23 @@ use tokio_util::sync::CancellationToken;
 
 use crate::backoff::Backoff;
 use crate::events::{Cursor, Delivery, Feed, Kind};
+use crate::tls;
 
-/// An older event is not sent: whoever it announces has long gone.
-const OLDEST: Duration = Duration::from_secs(10 * 60);
+/// An older event is not sent, since nobody can act on it any more.
+const MAX_EVENT_AGE: Duration = Duration::from_secs(10 * 60);
 
 /// What became of an event.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Outcome {
     Delivered,
-    /// The receiver will not have it.
+    /// The receiver answered that it does not take this event.
     Refused,
+    /// It waited for longer than [`MAX_EVENT_AGE`].
     Expired,
 }
 
-/// The events that one sink has yet to deliver. They stay in the feed until they are settled, so a
-/// name that is erased meanwhile is not sent by a later attempt.
+/// One sink's position in the feed. An event is *settled* once it has an [`Outcome`]. Until then each
+/// attempt reads it from the feed again, so a name that is erased meanwhile is not sent.
 pub struct Outbox {
     feed: Arc<Feed>,
     name: String,
@@ -34,8 +36,8 @@ pub struct Outbox {
     /// Events have been lost since the last one that was delivered.
     missed: bool,
     backoff: Backoff,
-    /// The latest failure, which is logged only once.
-    trouble: Option<String>,
+    /// The cause of the latest failure, so that the same cause is logged only once.
+    last_failure: Option<String>,
     /// In the order of [`Outcome`].
     outcomes: [Counter; 3],
     overruns: Counter,
@@ -60,7 +62,7 @@ impl Outbox {
             settled: feed.subscribe(None).position().0,
             missed: false,
             backoff: Backoff::default(),
-            trouble: None,
+            last_failure: None,
             outcomes: ["delivered", "refused", "expired"].map(outcome),
             overruns: counter!("rlrc_sink_overruns_total", "sink" => name.clone()),
             failures: counter!("rlrc_sink_failures_total", "sink" => name.clone()),
@@ -78,11 +80,11 @@ impl Outbox {
             let mut events = self.feed.subscribe(Some(self.settled));
             let mut delivery = tokio::select! {
                 biased;
-                // Yielding for fairness would look like an empty feed.
+                // Tokio makes a busy task yield now and then, which must not pass for an empty feed.
                 delivery = unconstrained(events.next(|_| true)) => delivery?,
                 () = self.stop.cancelled() => return None,
             };
-            if delivery.event.time.elapsed().is_ok_and(|age| age > OLDEST) {
+            if delivery.event.time.elapsed().is_ok_and(|age| age > MAX_EVENT_AGE) {
                 self.settle(&delivery, Outcome::Expired);
             } else {
                 self.overruns.increment((delivery.missed && !self.missed).into());
@@ -106,9 +108,17 @@ impl Outbox {
     /// Notes that the receiver answers.
     pub fn reached(&mut self) {
         self.up.set(1);
-        if self.trouble.take().is_some() {
+        if self.last_failure.take().is_some() {
             tracing::info!(sink = self.name, "the receiver is back");
         }
+    }
+
+    /// Notes an attempt that did not reach the receiver. `trust_flag` is the flag that names the
+    /// certificates which this sink trusts.
+    pub fn unreachable(&mut self, error: &anyhow::Error, trust_flag: &str) {
+        self.failed(
+            tls::explain(error.as_ref(), trust_flag).unwrap_or_else(|| error.root_cause().to_string()),
+        );
     }
 
     /// Notes a failed attempt.
@@ -116,14 +126,14 @@ impl Outbox {
         self.up.set(0);
         self.failures.increment(1);
         let cause = cause.to_string();
-        if self.trouble.as_ref() != Some(&cause) {
+        if self.last_failure.as_ref() != Some(&cause) {
             tracing::warn!(sink = self.name, cause, "cannot deliver events");
         }
-        self.trouble = Some(cause);
+        self.last_failure = Some(cause);
     }
 
-    /// Waits until the next attempt is due. Returns false if there is to be none: a daemon that stops
-    /// tries once more.
+    /// Waits until the next attempt is due. A daemon that is stopping makes one last attempt at once,
+    /// and after that this returns false.
     pub async fn pause(&mut self) -> bool {
         let stopping = self.stop.is_cancelled();
         self.stop.run_until_cancelled(tokio::time::sleep(self.backoff.pause())).await;
@@ -173,7 +183,7 @@ mod tests {
         let (feed, stop) = (Arc::new(Feed::default()), CancellationToken::new());
         let mut outbox = Outbox::new(feed.clone(), "test".to_owned(), stop.clone());
         for track in 0..500 {
-            let time = SystemTime::now() - if track < 2 { 2 * OLDEST } else { Duration::ZERO };
+            let time = SystemTime::now() - if track < 2 { 2 * MAX_EVENT_AGE } else { Duration::ZERO };
             let (gallery, camera) = (Name::stored("default"), Name::stored("door"));
             let (kind, subject, previous) = (Kind::Appeared, None, None);
             feed.publish(Event { kind, time, gallery, camera, live: true, track, subject, previous });

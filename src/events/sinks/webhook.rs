@@ -12,9 +12,14 @@ use sha2::Sha256;
 use super::SinkError;
 use super::outbox::{self, Outbox, Outcome};
 use crate::events::Delivery;
+use crate::tls::ServerTrust;
 
-const PATIENCE: Duration = Duration::from_secs(15);
-const SHORTEST_KEY: usize = 24;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
+/// A 404 may mean that the receiver is being deployed, or that it has no use for this one event. So
+/// the event is retried, but only up to this age, which bounds how late it makes those behind it.
+const MAX_NOT_FOUND_AGE: Duration = Duration::from_secs(60);
+/// The least that the Standard Webhooks specification allows.
+const MIN_KEY_BYTES: usize = 24;
 
 /// One receiver.
 pub struct Webhook {
@@ -28,13 +33,13 @@ impl Webhook {
     pub fn new(url: &str, secret: &str, authority: Option<&Path>) -> Result<Self, SinkError> {
         let url = Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let key = BASE64_STANDARD.decode(secret.trim().trim_start_matches("whsec_")).unwrap_or_default();
-        let signer = Hmac::new_from_slice(&key).ok().filter(|_| key.len() >= SHORTEST_KEY);
+        let signer = Hmac::new_from_slice(&key).ok().filter(|_| key.len() >= MIN_KEY_BYTES);
         // Names go to the URL that was given and nowhere else.
         let client = Client::builder()
             .redirect(redirect::Policy::none())
             .no_proxy()
-            .tls_backend_preconfigured(super::tls(authority)?)
-            .timeout(PATIENCE)
+            .tls_backend_preconfigured(ServerTrust::new(authority)?.client_config())
+            .timeout(REQUEST_TIMEOUT)
             .user_agent(concat!("rlrc/", env!("CARGO_PKG_VERSION")))
             .build()?;
         Ok(Self { url: url.ok_or(SinkError::WebhookUrl)?, signer: signer.ok_or(SinkError::Secret)?, client })
@@ -49,13 +54,13 @@ impl Webhook {
                 }
                 Ok(status) => {
                     outbox.failed(format_args!("the receiver answered {status}"));
-                    if is_final(status) {
+                    if !is_worth_retrying(status, delivery.event.time.elapsed().unwrap_or_default()) {
                         outbox.settle(&delivery, Outcome::Refused);
                         continue;
                     }
                 }
                 // A URL's path or query is often its password.
-                Err(error) => outbox.failed(anyhow::Error::from(error.without_url()).root_cause()),
+                Err(error) => outbox.unreachable(&error.without_url().into(), "--webhook-ca-cert"),
             }
             if !outbox.pause().await {
                 return;
@@ -78,8 +83,11 @@ impl Webhook {
     }
 }
 
-/// Whether the same request would get the same answer, and so hold up the events behind it in vain.
-fn is_final(status: StatusCode) -> bool {
-    !status.is_server_error()
-        && ![StatusCode::REQUEST_TIMEOUT, StatusCode::TOO_MANY_REQUESTS].contains(&status)
+/// Whether an event of this age that was answered with `status` may yet be accepted.
+fn is_worth_retrying(status: StatusCode, age: Duration) -> bool {
+    match status {
+        StatusCode::NOT_FOUND => age < MAX_NOT_FOUND_AGE,
+        StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => true,
+        _ => status.is_server_error(),
+    }
 }

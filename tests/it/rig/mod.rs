@@ -1,7 +1,9 @@
 //! The other end of the daemon's wires: cameras, brokers and receivers, all on loopback.
 
+pub mod disk;
 pub mod process;
 pub mod receiver;
+pub mod relay;
 pub mod servers;
 pub mod video;
 

@@ -21,7 +21,11 @@ pub struct Process {
 
 impl Process {
     pub fn start(command: &mut Command) -> Self {
-        let spawned = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        Self::with_input(command, Stdio::null())
+    }
+
+    pub fn with_input(command: &mut Command, input: Stdio) -> Self {
+        let spawned = command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = spawned.unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()));
         let lines = Arc::new(Mutex::new(Vec::new()));
         let pipes: [Box<dyn Read + Send>; 2] =
@@ -56,8 +60,12 @@ impl Process {
         self.lines.lock().join("\n")
     }
 
+    pub fn pid(&self) -> i32 {
+        self.child.id() as i32
+    }
+
     pub fn signal(&self, signal: i32) {
-        send_signal(self.child.id() as i32, signal);
+        send_signal(self.pid(), signal);
     }
 
     /// Waits until it has ended and all its lines are in.

@@ -16,6 +16,8 @@ pub struct Receiver {
     pub url: String,
     /// The status to answer with. Requests wait while there is none.
     pub status: watch::Sender<Option<u16>>,
+    /// A kind of event that is always answered with 404.
+    pub unwanted: watch::Sender<Option<&'static str>>,
     posts: mpsc::UnboundedReceiver<Post>,
 }
 
@@ -32,16 +34,19 @@ impl Receiver {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/{PRIVATE_PATH}", listener.local_addr().unwrap());
         let ((sender, posts), (status, statuses)) = (mpsc::unbounded_channel(), watch::channel(Some(204)));
+        let (unwanted, unwanted_kind) = watch::channel(None);
         let receive = async move |headers: HeaderMap, body: String| {
             let (sender, mut statuses) = (sender.clone(), statuses.clone());
             let status =
                 statuses.wait_for(Option::is_some).await.ok().and_then(|status| *status).unwrap_or(500);
-            _ = sender.send(Post { headers, event: serde_json::from_str(&body).unwrap(), body, status });
+            let event: Value = serde_json::from_str(&body).unwrap();
+            let status = if event["kind"].as_str() == *unwanted_kind.borrow() { 404 } else { status };
+            _ = sender.send(Post { headers, event, body, status });
             StatusCode::from_u16(status).unwrap()
         };
         let routes = axum::Router::new().route(&format!("/{PRIVATE_PATH}"), axum::routing::post(receive));
         tokio::spawn(axum::serve(listener, routes).into_future());
-        Self { url, status, posts }
+        Self { url, status, unwanted, posts }
     }
 
     /// The flags that aim a daemon here.

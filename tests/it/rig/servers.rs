@@ -81,7 +81,7 @@ impl Broker {
         };
         run(&format!("mosquitto_passwd -c -b passwords rlrc {PASSWORD}"));
         run("openssl req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=broker \
-             -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE");
+             -addext subjectAltName=IP:127.0.0.1");
         // Started as root, Mosquitto would become a user who cannot read this folder.
         let settings = format!(
             "user root\npassword_file passwords\nlistener {plain} 127.0.0.1\n\
@@ -108,6 +108,11 @@ impl Broker {
 
     pub fn url(&self, scheme: &str) -> String {
         format!("{scheme}://rlrc:{PASSWORD_IN_URL}@127.0.0.1:{}", self.ports[usize::from(scheme == "mqtts")])
+    }
+
+    /// The port without TLS.
+    pub fn port(&self) -> u16 {
+        self.ports[0]
     }
 
     pub fn certificate(&self) -> PathBuf {

@@ -10,9 +10,11 @@ use tokio_util::io::ReaderStream;
 
 use super::connection::Connection;
 use super::output::{self, Format, PrivateFile};
+use super::patience::stop_signal;
 use crate::proto::{BackupRequest, RestoreRequest};
 use crate::store::backup::Decoder;
 
+/// The size in bytes of each message of a restore.
 const PIECE: usize = 1 << 20;
 
 /// The arguments of `rlrc backup`.
@@ -42,15 +44,21 @@ pub struct RestoreArgs {
 
 /// Runs `rlrc backup`. An earlier file of the same name stays until the new one has been checked.
 pub async fn backup(BackupArgs { file, format, connection }: BackupArgs) -> anyhow::Result<()> {
+    // A signal returns from here, and so drops the unfinished file, in place of ending the process.
+    let stop = stop_signal()?;
     let mut draft = PrivateFile::create(&file)?;
-    let mut pieces = connection.client()?.backup().backup(BackupRequest {}).await?.into_inner();
-    let (mut check, mut bytes) = (Decoder::default(), 0);
-    while let Some(piece) = pieces.message().await? {
-        check.push(&piece.data)?;
-        draft.write_all(&piece.data).with_context(|| format!("cannot write {}", file.display()))?;
-        bytes += piece.data.len() as u64;
-    }
-    check.finish()?;
+    let download = async {
+        let mut pieces = connection.client()?.backup().backup(BackupRequest {}).await?.into_inner();
+        let (mut check, mut bytes) = (Decoder::default(), 0);
+        while let Some(piece) = pieces.message().await? {
+            check.push(&piece.data)?;
+            draft.write_all(&piece.data).with_context(|| format!("cannot write {}", file.display()))?;
+            bytes += piece.data.len() as u64;
+        }
+        check.finish()?;
+        anyhow::Ok(bytes)
+    };
+    let bytes = stop.run_until_cancelled(download).await.context("interrupted: no backup was written")??;
     draft.finish()?;
     let object = json!({ "file": file.to_string_lossy(), "bytes": bytes });
     Ok(format.done(object, format_args!("Wrote {} to {}", indicatif::DecimalBytes(bytes), file.display()))?)

@@ -1,13 +1,15 @@
 //! Tables and progress bars for people, JSON lines for programs.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+mod private_file;
 
-use anyhow::Context;
+use std::io::{self, Write};
+
 use comfy_table::{Table, presets};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::Value;
+
+pub use private_file::PrivateFile;
 
 /// Prints one line to standard output. A closed pipe is an error to return, where `println!` would panic.
 pub fn line(text: impl std::fmt::Display) -> io::Result<()> {
@@ -75,40 +77,4 @@ fn cell(value: &Value) -> String {
 /// A moment as RFC 3339 text, to the second.
 pub fn time(moment: Option<prost_types::Timestamp>) -> Option<String> {
     moment.map(|moment| prost_types::Timestamp { nanos: 0, ..moment }.to_string())
-}
-
-/// A file that only its owner can read, and that appears whole or not at all.
-pub struct PrivateFile {
-    draft: tempfile::NamedTempFile,
-    path: PathBuf,
-}
-
-impl PrivateFile {
-    /// Starts a draft beside `path`.
-    pub fn create(path: &Path) -> anyhow::Result<Self> {
-        let path = std::path::absolute(path)?;
-        let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path));
-        Ok(Self { draft: draft.with_context(|| format!("cannot write {}", path.display()))?, path })
-    }
-
-    /// Puts the draft in its place, durably.
-    pub fn finish(self) -> anyhow::Result<()> {
-        let Self { draft, path } = self;
-        let save = || {
-            draft.as_file().sync_all()?;
-            draft.persist(&path)?;
-            std::fs::File::open(path.parent().unwrap_or(&path))?.sync_all()
-        };
-        save().with_context(|| format!("cannot write {}", path.display()))
-    }
-}
-
-impl Write for PrivateFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.draft.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.draft.flush()
-    }
 }

@@ -12,7 +12,7 @@ use crate::access::{Action, Caller, Hash};
 use crate::gallery::Gallery;
 use crate::pipeline::FrameError;
 use crate::store::rows::{self, AuditEntry};
-use crate::store::{Writer, within};
+use crate::store::{StoreError, Writer, within};
 
 /// How long a change waits for those before it, on this replica and then on the others.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
@@ -85,9 +85,15 @@ impl Change {
         // A task of its own, so that a caller who hangs up cannot part the two steps.
         let steps = tokio::spawn(async move {
             let _turn = turn;
-            site.store.commit(writer, &entry).await?;
+            // A change that could not be erased from the disk has still been made.
+            let erased = match site.store.commit(writer, &entry).await {
+                Err(error) if !matches!(error, StoreError::NotErased(_)) => return Err(error.into()),
+                outcome => outcome,
+            };
             tracing::debug!(entry.actor, entry.action, entry.target, entry.subject_id, "changed");
-            site.catch_up().await
+            let snapshot = site.catch_up().await?;
+            erased?;
+            Ok(snapshot)
         });
         steps.await.unwrap_or(Err(FrameError::Panicked.into()))
     }

@@ -1,7 +1,10 @@
+//! What can go wrong with the database.
+
 use std::io;
 use std::path::PathBuf;
 
-/// Why the database could not be opened, read or changed. Nothing was changed.
+/// Why the database could not be opened, read or changed. Nothing was changed, except after
+/// [`NotErased`](Self::NotErased).
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("cannot open {} for writing: {cause}", path.display())]
@@ -14,6 +17,18 @@ pub enum StoreError {
     Newer { found: i64, known: i64 },
     #[error("the database is damaged ({0}): move it aside, start again and run `rlrc restore`")]
     Damaged(String),
+    #[error(
+        "the database is damaged ({} has been emptied): move it aside, start again and run `rlrc restore`",
+        .0.display()
+    )]
+    Emptied(PathBuf),
+    #[error(
+        "the change is made, but what it removed is not yet erased from the database's files, because {0}. \
+         The daemon erases it as soon as the disk allows"
+    )]
+    NotErased(Box<StoreError>),
+    #[error("the database server is read-only, as in a failover: try again")]
+    ReadOnlyServer,
     #[error("the database's disk is full")]
     Full,
     #[error("the database cannot be written: its disk is read-only, full or failing ({0})")]
@@ -49,9 +64,10 @@ impl From<sqlx::Error> for StoreError {
         }
         let (code, message) = (reported.code().unwrap_or_default(), reported.message().to_owned());
         if reported.try_downcast_ref::<sqlx::sqlite::SqliteError>().is_none() {
+            // PostgreSQL's `disk_full` and `read_only_sql_transaction`.
             return match &*code {
                 "53100" => Self::Full,
-                "25006" => Self::Unwritable(message),
+                "25006" => Self::ReadOnlyServer,
                 _ => Self::Unavailable(message),
             };
         }

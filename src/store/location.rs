@@ -1,3 +1,5 @@
+//! Where the database is, as an operator gives it.
+
 use std::path::{self, PathBuf};
 use std::str::FromStr;
 
@@ -21,10 +23,6 @@ pub enum Location {
 pub struct LocationError;
 
 impl Location {
-    pub(super) fn is_shared(&self) -> bool {
-        matches!(self, Self::Postgres(_))
-    }
-
     pub(super) fn options(&self) -> AnyConnectOptions {
         let url = match self {
             Self::Sqlite(path) => SqliteConnectOptions::new().filename(path).to_url_lossy(),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -16,9 +17,12 @@ use rlrc::proto::{
 use sqlx::Connection;
 use tonic::{Code, Status};
 
+use crate::rig::Process;
+use crate::rig::disk::SmallDisk;
+use crate::rig::process::send_signal;
 use crate::support::faces::{self, A, B, C};
 use crate::support::postgres::{Postgres, on_both_databases};
-use crate::support::{Camera, Daemon, amount, assert_refused, text};
+use crate::support::{Camera, Daemon, amount, assert_refused, eventually, text};
 
 on_both_databases!(
     a_kill_loses_nothing_acknowledged,
@@ -57,7 +61,13 @@ fn crops() -> Vec<Vec<u8>> {
     [A, B, C].map(|person| fs::read(faces::file(person, 1)).unwrap()).into()
 }
 
-/// Enrols and deletes its own few names until the daemon dies. Returns the one left in doubt.
+/// A PGM file with its pixels changed a little.
+fn with_noise(mut image: Vec<u8>, random: &mut StdRng) -> Vec<u8> {
+    image[20..].iter_mut().for_each(|pixel| *pixel = pixel.saturating_add(random.random_range(0..9)));
+    image
+}
+
+/// Enrols and deletes a few names until the daemon dies. Returns the name whose change got no answer.
 async fn churn(client: Client, enrolled: &mut BTreeMap<String, bool>, seed: u64) -> String {
     let mut random = StdRng::seed_from_u64(seed);
     loop {
@@ -110,9 +120,9 @@ async fn a_kill_loses_nothing_acknowledged(mut daemon: Daemon) {
     println!("{} changes were made between the kills", changes.len());
 }
 
-/// Which of `needles`, all equally long, are in any file of the data folder.
-fn found_on_disk<'a>(daemon: &Daemon, needles: &BTreeSet<&'a [u8]>) -> BTreeSet<&'a [u8]> {
-    let files = daemon.path("data").read_dir().unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap());
+/// Which of `needles`, all equally long, are in any file of a folder.
+fn found_on_disk<'a>(folder: &Path, needles: &BTreeSet<&'a [u8]>) -> BTreeSet<&'a [u8]> {
+    let files = folder.read_dir().unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap());
     let search = |file: Vec<u8>| -> Vec<_> {
         file.windows(PIECE)
             .filter(|window| window[0] != 0)
@@ -133,8 +143,7 @@ async fn deleting_erases_names_crops_and_features_from_the_disk() {
     let mut people = Vec::new();
     for _ in 0..150 {
         let name = format!("{:016x}{}", random.random::<u64>(), "x".repeat(random.random_range(0..200)));
-        let mut image = crops().swap_remove(0);
-        image[20..].iter_mut().for_each(|pixel| *pixel = pixel.saturating_add(random.random_range(0..9)));
+        let image = with_noise(crops().swap_remove(0), &mut random);
         enroll(&client, &name, vec![image]).await.unwrap();
         people.push(name);
     }
@@ -161,7 +170,7 @@ async fn deleting_erases_names_crops_and_features_from_the_disk() {
     let [kept_traces, mut gone_traces] = [kept, gone]
         .map(|people| BTreeSet::from_iter(people.iter().flat_map(|person| &person.1).map(Vec::as_slice)));
     // A piece is missed only where it straddles two pages.
-    assert!(found_on_disk(&daemon, &gone_traces).len() > gone_traces.len() * 8 / 10);
+    assert!(found_on_disk(&daemon.path("data"), &gone_traces).len() > gone_traces.len() * 8 / 10);
 
     for (name, _) in gone {
         delete(&client, name).await.unwrap();
@@ -171,8 +180,171 @@ async fn deleting_erases_names_crops_and_features_from_the_disk() {
     client.gallery().rename_subject(rename).await.unwrap();
     gone_traces.retain(|trace| !kept_traces.contains(trace));
     gone_traces.insert(&kept[0].1[0]);
-    assert_eq!(found_on_disk(&daemon, &gone_traces), BTreeSet::new());
-    assert!(found_on_disk(&daemon, &kept_traces).len() > kept_traces.len() * 8 / 10);
+    assert_eq!(found_on_disk(&daemon.path("data"), &gone_traces), BTreeSet::new());
+    assert!(found_on_disk(&daemon.path("data"), &kept_traces).len() > kept_traces.len() * 8 / 10);
+}
+
+/// Enrols a person whose name and crops are like no other's. Returns the name, and pieces of both.
+async fn enroll_traceable(client: &Client, person: u32) -> (String, Vec<Vec<u8>>) {
+    let name = format!("{person:02} is a name to erase");
+    let mut random = StdRng::seed_from_u64(person.into());
+    let images = (1..=10).map(|photo| with_noise(fs::read(faces::file(A, photo)).unwrap(), &mut random));
+    enroll(client, &name, images.collect()).await.unwrap();
+    let crops = samples(client, GALLERY, &name).await.unwrap().into_iter().map(|sample| sample.crop);
+    let pieces = crops.map(|crop| crop[crop.len() / 2..][..PIECE].to_vec());
+    let traces = pieces.chain([name.as_bytes()[..PIECE].to_vec()]).collect();
+    (name, traces)
+}
+
+fn count_on_disk(folder: &Path, traces: &[Vec<u8>]) -> usize {
+    found_on_disk(folder, &traces.iter().map(Vec::as_slice).collect()).len()
+}
+
+#[tokio::test]
+#[ignore = "needs root, to mount a small file system"]
+async fn deleting_erases_from_a_disk_that_is_nearly_or_wholly_full() {
+    let disk = SmallDisk::mount();
+    let folder = disk.path().join("data");
+    let mut daemon = Daemon::with(&["--database", text(&folder.join("rlrc.db"))]);
+    daemon.json(&["gallery", "create", GALLERY, "--features", "pixels"]);
+    let mut people = Vec::new();
+    for person in 1..=20 {
+        people.push(enroll_traceable(&daemon.client(), person).await);
+    }
+    for (free_bytes, (name, traces)) in [400_000, 0, 0].into_iter().zip(people.drain(..3)) {
+        disk.leave_free(free_bytes);
+        assert!(count_on_disk(&folder, &traces) > traces.len() / 2);
+        delete(&daemon.client(), &name).await.unwrap();
+        assert_eq!(count_on_disk(&folder, &traces), 0, "with {free_bytes} bytes free");
+    }
+
+    // Enrolments cannot use up the room that erasure needs, and neither can a restart.
+    disk.leave_free(0);
+    assert_refused(enroll(&daemon.client(), "late", crops()).await, Code::ResourceExhausted, "full");
+    daemon.terminate();
+    daemon.wait();
+    disk.leave_free(0);
+    daemon.restart();
+    let (name, traces) = people.remove(0);
+    delete(&daemon.client(), &name).await.unwrap();
+    assert_eq!(count_on_disk(&folder, &traces), 0);
+    for (name, _) in people {
+        assert_eq!(samples(&daemon.client(), GALLERY, &name).await.unwrap().len(), 10);
+    }
+}
+
+#[tokio::test]
+async fn a_deletion_that_the_disk_keeps_from_being_erased_says_so() {
+    let daemon = Daemon::start();
+    let (client, folder) = (daemon.client(), daemon.path("data"));
+    daemon.json(&["gallery", "create", GALLERY, "--features", "pixels"]);
+    for person in 1..=10 {
+        enroll_traceable(&client, person).await;
+    }
+    // Any deletion moves the log into the database.
+    delete(&client, &enroll_traceable(&client, 11).await.0).await.unwrap();
+    enroll_traceable(&client, 12).await;
+    let (name, traces) = enroll_traceable(&client, 13).await;
+
+    // The log has room under this limit, and the database has none.
+    daemon.limit(libc::RLIMIT_FSIZE, folder.join("rlrc.db").metadata().unwrap().len());
+    let delete_once = async || {
+        let mut request =
+            tonic::Request::new(DeleteSubjectRequest { gallery: GALLERY.into(), subject: name.clone() });
+        request.metadata_mut().insert("idempotency-key", "once".parse().unwrap());
+        client.gallery().delete_subject(request).await
+    };
+    assert_refused(delete_once().await, Code::Unavailable, "not yet erased");
+    assert_refused(samples(&client, GALLERY, &name).await, Code::NotFound, "no subject");
+    assert_refused(delete_once().await, Code::Unavailable, "cannot be written");
+    assert!(count_on_disk(&folder, &traces) > 0);
+
+    daemon.limit(libc::RLIMIT_FSIZE, libc::RLIM_INFINITY);
+    eventually("it is erased", async || (count_on_disk(&folder, &traces) == 0).then_some(())).await;
+    delete_once().await.unwrap();
+}
+
+#[tokio::test]
+async fn an_emptied_database_is_refused_and_its_log_is_kept() {
+    let mut daemon = Daemon::start();
+    daemon.enroll("a", A).await;
+    daemon.json(&["backup", text(&daemon.path("backup"))]);
+    daemon.kill();
+    let [path, log_path] = ["data/rlrc.db", "data/rlrc.db-wal"].map(|name| daemon.path(name));
+    let log = fs::read(&log_path).unwrap();
+    for length in [1, 0] {
+        fs::File::options().write(true).open(&path).unwrap().set_len(length).unwrap();
+        let refusal = daemon.beside(&[]).err().unwrap();
+        assert!(
+            refusal.contains("rlrc.db has been emptied") && refusal.contains("rlrc restore"),
+            "{refusal}"
+        );
+        assert!(path.metadata().unwrap().len() == length && fs::read(&log_path).unwrap() == log);
+    }
+
+    fs::rename(&path, daemon.path("aside")).unwrap();
+    daemon.restart();
+    daemon.json(&["restore", text(&daemon.path("backup"))]);
+    assert_eq!(daemon.name_of(A).await, "a");
+}
+
+#[tokio::test]
+async fn a_first_start_that_is_killed_at_any_point_starts_the_next_time() {
+    let mut without_tables = 0;
+    for grown_bytes in [0, 0, 0, 512, 512, 2048] {
+        let home = tempfile::tempdir().unwrap();
+        let path = home.path().join("rlrc.db");
+        let mut command = crate::support::daemon::program(home.path());
+        command.args([
+            "serve",
+            "--listen",
+            "127.0.0.1:0",
+            "--http",
+            "127.0.0.1:0",
+            "--database",
+            text(&path),
+        ]);
+        let mut first = Process::start(&mut command);
+        let size = |name| home.path().join(name).metadata().map(|metadata| metadata.len());
+        let has_grown =
+            || size("rlrc.db").is_ok_and(|bytes| bytes + size("rlrc.db-wal").unwrap_or(0) >= grown_bytes);
+        while !has_grown() {
+            assert!(!first.printed().contains("error"), "{}", first.printed());
+        }
+        first.signal(libc::SIGKILL);
+        first.ended().await;
+        without_tables += usize::from(size("rlrc.db-wal").unwrap_or(0) == 0);
+        assert_eq!(Daemon::with(&["--database", text(&path), "--reset-admin-token"]).subjects().await, []);
+    }
+    assert!(without_tables > 0, "no kill came early enough");
+}
+
+#[tokio::test]
+async fn an_interrupted_backup_leaves_the_earlier_one_and_nothing_else() {
+    let daemon = Daemon::start();
+    let folder = daemon.path("backups");
+    let file = folder.join("site.rlrc");
+    fs::create_dir(&folder).unwrap();
+    fs::write(&file, "earlier").unwrap();
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGKILL] {
+        // The backup waits for this daemon, with its file open.
+        send_signal(daemon.pid(), libc::SIGSTOP);
+        let mut backup = Process::start(&mut daemon.command(&["backup", text(&file)]));
+        let writes_there = async || {
+            let descriptors = fs::read_dir(format!("/proc/{}/fd", backup.pid())).ok()?.flatten();
+            descriptors
+                .filter_map(|entry| fs::read_link(entry.path()).ok())
+                .find(|open| open.starts_with(&folder))
+        };
+        eventually("the backup has begun", writes_there).await;
+        backup.signal(signal);
+        assert!(!backup.ended().await.success());
+        send_signal(daemon.pid(), libc::SIGCONT);
+        assert_eq!((folder.read_dir().unwrap().count(), fs::read(&file).unwrap()), (1, b"earlier".to_vec()));
+    }
+    daemon.json(&["backup", text(&file)]);
+    daemon.json(&["restore", text(&file)]);
+    assert_eq!(folder.read_dir().unwrap().count(), 1);
 }
 
 #[tokio::test]
@@ -214,6 +386,7 @@ async fn a_database_that_is_in_use_damaged_foreign_or_newer_is_refused_unharmed(
     for (content, cause) in [
         (b"this is a letter, and not a database of any kind".repeat(20), "damaged"),
         (good[..good.len() / 2].to_vec(), "damaged"),
+        (Vec::new(), "emptied"),
         (scribbled, "damaged"),
         (changed(&good, "UPDATE samples SET features = zeroblob(512)").await, "damaged"),
         (changed(&good, "INSERT INTO rlrc_schema VALUES (999)").await, "newer release"),

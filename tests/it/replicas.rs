@@ -5,6 +5,7 @@ use rlrc::proto::CreateSubjectRequest;
 use sqlx::Connection;
 use tonic::Code;
 
+use crate::rig::relay::Relay;
 use crate::support::faces::{self, A, B, C};
 use crate::support::postgres::Postgres;
 use crate::support::{Camera, Daemon, assert_refused, eventually};
@@ -63,7 +64,8 @@ async fn a_change_whose_notice_is_lost_is_caught_up_with() {
     let server = Postgres::start();
     let daemon = server.daemon(&[]);
     daemon.enroll("a", A).await;
-    // A deletion as another replica would commit it, less the notice.
+    assert_eq!(daemon.name_of(A).await, "a");
+    // A deletion as another replica would commit it, but without the notice.
     let silent = "BEGIN; UPDATE site SET version = version + 1;
         INSERT INTO audit SELECT 1, 1, version, 'other', 'delete-subject', 'default', id, '' FROM site, subjects;
         DELETE FROM subjects; COMMIT";
@@ -78,19 +80,19 @@ async fn a_change_whose_notice_is_lost_is_caught_up_with() {
 #[ignore = "needs PostgreSQL"]
 async fn without_the_database_replicas_recognise_until_stale_and_then_recover() {
     let server = Postgres::start();
-    let [patient, _] = replicas(&server, &[]);
+    let [tolerant, _] = replicas(&server, &[]);
     let mut strict = server.daemon(&["--max-staleness", "2s"]);
-    strict.token = patient.token.clone();
-    patient.enroll("a", A).await;
+    strict.token = tolerant.token.clone();
+    tolerant.enroll("a", A).await;
     until_named(&strict, A, "a").await;
     let mut camera = Camera::open(&strict.client(), "door").await;
     assert_eq!(camera.watch(&[A]).await, ["a"]);
 
     server.crash();
-    assert_refused(patient.try_enroll("b", vec![faces::photo(B, 1)]).await, Code::Unavailable, "database");
+    assert_refused(tolerant.try_enroll("b", vec![faces::photo(B, 1)]).await, Code::Unavailable, "database");
     eventually("it turns unready", async || (strict.get("/readyz").await.0 == 503).then_some(())).await;
-    assert!(patient.metric("rlrc_staleness_seconds").await.unwrap() > 1.0);
-    assert_eq!((patient.name_of(A).await.as_str(), patient.get("/readyz").await.0), ("a", 200));
+    assert!(tolerant.metric("rlrc_staleness_seconds").await.unwrap() > 1.0);
+    assert_eq!((tolerant.name_of(A).await.as_str(), tolerant.get("/readyz").await.0), ("a", 200));
     assert_eq!(camera.watch(&[A]).await, [""]);
     assert_refused(strict.identify(faces::photo(A, 1)).await, Code::Unavailable, "may have missed");
 
@@ -99,6 +101,44 @@ async fn without_the_database_replicas_recognise_until_stale_and_then_recover() 
     assert_eq!(camera.watch(&[A]).await, ["a"]);
     strict.enroll("c", C).await;
     strict.kill();
-    until_named(&patient, C, "c").await;
-    assert!(patient.subjects().await.iter().map(|subject| &subject.0).eq(["a", "c"]));
+    until_named(&tolerant, C, "c").await;
+    assert!(tolerant.subjects().await.iter().map(|subject| &subject.0).eq(["a", "c"]));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn replicas_follow_a_failover_while_the_old_primary_still_answers() {
+    let old = Postgres::start();
+    let address = Relay::to(old.port);
+    let url = old.url().replace(&old.port.to_string(), &address.port.to_string());
+    let (writer, mut reader) = (Daemon::with(&["--database", &url]), Daemon::with(&["--database", &url]));
+    reader.token = writer.token.clone();
+    writer.enroll("a", A).await;
+    until_named(&reader, A, "a").await;
+
+    let new = old.standby();
+    old.demote();
+    let refused = async || {
+        let request = CreateSubjectRequest { subject: "a".into(), ..Default::default() };
+        let status = writer.client().gallery().create_subject(request).await.unwrap_err();
+        (status.code() != Code::AlreadyExists).then_some(status)
+    };
+    assert_refused(Err::<(), _>(eventually("changes fail", refused).await), Code::Unavailable, "read-only");
+    assert_eq!(writer.name_of(A).await, "a");
+
+    new.promote();
+    address.target.send_replace(new.port);
+    eventually("a change succeeds", async || {
+        writer.run(&["subjects", "delete", "a"]).status.success().then_some(())
+    })
+    .await;
+    // This replica makes no change, so no error tells it that its server is out of date.
+    until_named(&reader, A, "").await;
+
+    let mut observer = sqlx::PgConnection::connect(&new.url()).await.unwrap();
+    let both_listen = async || {
+        let query = sqlx::query_scalar("SELECT COUNT(*) FROM pg_stat_activity WHERE query LIKE 'LISTEN%'");
+        query.fetch_one(&mut observer).await.ok().filter(|&listeners: &i64| listeners == 2)
+    };
+    eventually("both replicas listen to the new primary", both_listen).await;
 }

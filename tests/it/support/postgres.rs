@@ -13,21 +13,53 @@ const NOBODY: u32 = 65534;
 
 pub struct Postgres {
     folder: TempDir,
-    port: u16,
+    pub port: u16,
 }
 
 impl Postgres {
-    pub fn start() -> Self {
+    fn without_data() -> Self {
         let server = Self { folder: TempDir::new().unwrap(), port: free_port() };
         if is_root() {
             std::os::unix::fs::chown(server.folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
         }
+        server
+    }
+
+    pub fn start() -> Self {
+        let server = Self::without_data();
         assert!(server.tool(
             "initdb",
             &["--no-sync", "--auth=trust", "--username=rlrc", "--encoding=UTF8", "--no-locale"]
         ));
         server.resume();
         server
+    }
+
+    /// A read-only server that follows this one.
+    pub fn standby(&self) -> Self {
+        let standby = Self::without_data();
+        let copy = [
+            "--dbname",
+            &self.url(),
+            "--pgdata=data",
+            "--write-recovery-conf",
+            "--checkpoint=fast",
+            "--no-sync",
+        ];
+        assert!(standby.tool("pg_basebackup", &copy));
+        standby.resume();
+        standby
+    }
+
+    /// Makes a standby the primary.
+    pub fn promote(&self) {
+        assert!(self.tool("pg_ctl", &["promote"]));
+    }
+
+    /// Makes it read-only, and leaves its connections open.
+    pub fn demote(&self) {
+        let setting = "ALTER SYSTEM SET default_transaction_read_only = on";
+        assert!(self.tool("psql", &[&self.url(), "-c", setting, "-c", "SELECT pg_reload_conf()"]));
     }
 
     pub fn url(&self) -> String {

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use footage::{i420_source, jpeg_source, noisy, pasted, resized};
 use opencv::core::Mat;
 use opencv::imgcodecs;
-use rlrc::pipeline::tracker::{Tracker, Watch};
+use rlrc::pipeline::tracker::{Tracker, TrackerConfig};
 use rlrc::vision::{Effort, Extractor, Picture, Rotation, Source, Vision};
 
 const FRAME: Duration = Duration::from_micros(33_333);
@@ -49,7 +49,7 @@ fn video(vision: &mut Vision, name: &str, clips: &[Vec<Source>]) {
     let [skipping, thorough] = [false, true].map(|every_frame| {
         millis(frames.len(), || {
             for clip in clips {
-                let mut tracker = Tracker::new(Watch { every_frame, ..Watch::default() });
+                let mut tracker = Tracker::new(TrackerConfig { every_frame, ..TrackerConfig::default() });
                 for (index, frame) in (0..).zip(clip) {
                     tracker.advance(vision, &mut open(frame), FRAME * index).unwrap();
                 }

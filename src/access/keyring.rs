@@ -1,7 +1,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use clap::ValueEnum;
 use tokio_util::sync::CancellationToken;
 
 use super::{Hash, Permission, Role, Token};
@@ -53,7 +52,7 @@ impl Keyring {
 fn token(row: rows::Token) -> Option<Token> {
     Some(Token {
         name: Name::stored(&row.name),
-        role: Role::from_str(&row.role, false).ok()?,
+        role: Role::named(&row.role)?,
         gallery: (!row.gallery.is_empty()).then(|| Name::stored(&row.gallery)),
         cameras: row.cameras.iter().map(|camera| Name::stored(camera)).collect(),
         created: row.created,

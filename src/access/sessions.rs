@@ -9,10 +9,10 @@ use tokio_util::sync::DropGuard;
 
 use super::{Hash, Secret, Token};
 
-const CODE_LIFE: Duration = Duration::from_secs(5 * 60);
-const SESSION_LIFE: Duration = Duration::from_secs(12 * 60 * 60);
+const CODE_LIFETIME: Duration = Duration::from_secs(5 * 60);
+const SESSION_LIFETIME: Duration = Duration::from_secs(12 * 60 * 60);
 /// Past this, a token's oldest session makes room.
-const MOST_FOR_A_TOKEN: usize = 64;
+const MAX_SESSIONS_PER_TOKEN: usize = 64;
 
 /// What a request was authenticated by.
 #[derive(Clone, PartialEq)]
@@ -27,9 +27,9 @@ pub enum Credential {
 
 /// The sessions and sign-in codes of this daemon, in memory only.
 #[derive(Default)]
-pub struct Sessions(Mutex<VecDeque<Session>>);
+pub struct Sessions(Mutex<VecDeque<ConsoleSession>>);
 
-struct Session {
+struct ConsoleSession {
     hash: Hash,
     token: Arc<Token>,
     expires: SystemTime,
@@ -37,7 +37,7 @@ struct Session {
     streams: Option<DropGuard>,
 }
 
-impl Session {
+impl ConsoleSession {
     fn is_live(&self) -> bool {
         SystemTime::now() < self.expires && !self.token.revoked.is_cancelled()
     }
@@ -47,17 +47,17 @@ impl Sessions {
     /// Starts a session or makes a sign-in code. Returns its secret and when it expires.
     pub fn start(&self, token: &Token, one_time: bool) -> (Secret, SystemTime) {
         let secret = Secret::random();
-        let expires = SystemTime::now() + if one_time { CODE_LIFE } else { SESSION_LIFE };
+        let expires = SystemTime::now() + if one_time { CODE_LIFETIME } else { SESSION_LIFETIME };
         let mut sessions = self.0.lock();
         let mut own = 0;
         sessions.retain(|session| {
             let same_token = session.token.hash == token.hash;
             own += usize::from(same_token);
-            !same_token || own < MOST_FOR_A_TOKEN
+            !same_token || own < MAX_SESSIONS_PER_TOKEN
         });
         let token = Arc::new(Token { revoked: token.revoked.child_token(), ..token.clone() });
         let streams = (!one_time).then(|| token.revoked.clone().drop_guard());
-        sessions.push_front(Session { hash: secret.hash(), token, expires, streams });
+        sessions.push_front(ConsoleSession { hash: secret.hash(), token, expires, streams });
         (secret, expires)
     }
 
@@ -74,7 +74,7 @@ impl Sessions {
 
     /// Ends the sessions whose time is up.
     pub fn expire(&self) {
-        self.0.lock().retain(Session::is_live);
+        self.0.lock().retain(ConsoleSession::is_live);
     }
 
     /// Ends a session.

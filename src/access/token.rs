@@ -4,13 +4,13 @@ use super::Hash;
 use crate::name::Name;
 
 /// What a token is for.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
-    /// Streams frames and identifies stills, without candidates
+    /// Streams frames and identifies stills, without candidates.
     Camera,
-    /// Reads galleries, events, previews and sightings, and identifies stills
+    /// Reads galleries, events, previews and sightings, and identifies stills.
     Viewer,
-    /// Does everything
+    /// Does everything.
     Admin,
 }
 
@@ -62,6 +62,14 @@ pub enum Denied {
 }
 
 impl Role {
+    /// Every role.
+    pub const ALL: [Self; 3] = [Self::Camera, Self::Viewer, Self::Admin];
+
+    /// The role with this stored name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|role| role.name() == name)
+    }
+
     /// The stored name.
     pub fn name(self) -> &'static str {
         match self {

@@ -9,8 +9,8 @@ use serde_json::json;
 use tokio_util::io::ReaderStream;
 
 use super::connection::Connection;
+use super::long_running::stop_signal;
 use super::output::{self, Format, PrivateFile};
-use super::patience::stop_signal;
 use crate::proto::{BackupRequest, RestoreRequest};
 use crate::store::backup::Decoder;
 

@@ -85,7 +85,7 @@ pub fn explain(error: &anyhow::Error) -> String {
         match cause.downcast_ref::<Status>() {
             None => parts.push(cause.to_string()),
             // A status that the daemon sent has no source.
-            Some(status) if cause.source().is_none() => parts.push(status.message().to_owned()),
+            Some(status) if cause.source().is_none() => parts.push(super::advice::for_status(status)),
             Some(_) => {
                 parts.push(match tls::explain(cause, "--ca-cert") {
                     Some(fault) => format!("cannot connect to the daemon: {fault}"),

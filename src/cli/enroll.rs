@@ -8,6 +8,7 @@ use futures_util::{StreamExt, stream};
 use indicatif::ProgressBar;
 use serde_json::json;
 
+use super::advice;
 use super::connection::{InGallery, concerns_item};
 use super::faces::{BYTES_A_REQUEST, FaceFlags, read_photo, requests_at_once, word};
 use super::output::{self, Format};
@@ -15,12 +16,12 @@ use crate::client::Client;
 use crate::client::video::Video;
 use crate::folders;
 use crate::proto::{EnrollRequest, Image, Outcome, Verdict};
-use crate::service::limits::IMAGES_A_REQUEST;
+use crate::service::limits::MAX_IMAGES_PER_REQUEST;
 
 /// How many frames of a video the daemon chooses from, at most.
-const FRAMES_A_VIDEO: usize = 48;
+const FRAMES_PER_VIDEO: usize = 48;
 /// Photos are sent in requests of about this size, which bounds the memory that an import takes.
-const BYTES_A_BATCH: u64 = 32 << 20;
+const BYTES_PER_BATCH: u64 = 32 << 20;
 
 /// The arguments of `rlrc enroll`.
 #[derive(clap::Args)]
@@ -58,7 +59,7 @@ struct Flags {
 }
 
 /// What became of one file: the verdicts on it, or on each of its frames.
-struct Report {
+struct FileReport {
     file: PathBuf,
     verdicts: Vec<Verdict>,
 }
@@ -103,7 +104,8 @@ async fn add_all(people: Vec<(String, Vec<PathBuf>)>, flags: &Flags) -> anyhow::
             let (verdict, file) = (report.verdict(), report.file.to_string_lossy());
             let samples =
                 report.verdicts.iter().filter(|verdict| verdict.outcome() == Outcome::Accepted).count();
-            let error = (!is_success(verdict)).then_some(&verdict.message);
+            let message = advice::for_verdict(verdict);
+            let error = (!is_success(verdict)).then_some(&message);
             (added, failed) = (added + samples, failed + usize::from(error.is_some()));
             if flags.format.json {
                 let outcome = word(verdict.outcome().as_str_name(), "OUTCOME_");
@@ -111,7 +113,7 @@ async fn add_all(people: Vec<(String, Vec<PathBuf>)>, flags: &Flags) -> anyhow::
                 error.inspect(|&error| row["error"] = json!(error));
                 bar.suspend(|| output::line(row))?;
             } else if verdict.outcome() != Outcome::Accepted {
-                bar.suspend(|| eprintln!("{file}: {}", verdict.message));
+                bar.suspend(|| eprintln!("{file}: {message}"));
             }
         }
         enlarged += usize::from(added > before);
@@ -132,7 +134,7 @@ async fn add_person(
     mut files: &[PathBuf],
     flags: &Flags,
     bar: &ProgressBar,
-) -> anyhow::Result<Vec<Report>> {
+) -> anyhow::Result<Vec<FileReport>> {
     let mut reports = Vec::new();
     while let Some(first) = files.first() {
         let from_video = folders::is_video(first);
@@ -153,8 +155,8 @@ async fn add_person(
         let mut verdicts = send(client, request).await?.into_iter();
         bar.inc(contents.len() as u64);
         reports.extend(contents.into_iter().map(|(images, file)| match images {
-            Ok(images) => Report { file, verdicts: verdicts.by_ref().take(images.len()).collect() },
-            Err(error) => Report { file, verdicts: vec![unreadable(format!("{error:#}"))] },
+            Ok(images) => FileReport { file, verdicts: verdicts.by_ref().take(images.len()).collect() },
+            Err(error) => FileReport { file, verdicts: vec![unreadable(format!("{error:#}"))] },
         }));
     }
     Ok(reports)
@@ -178,15 +180,15 @@ fn batch_length(files: &[PathBuf]) -> usize {
     let mut bytes = 0;
     let fits = |file: &&PathBuf| {
         bytes += file.metadata().map_or(0, |metadata| metadata.len());
-        bytes <= BYTES_A_BATCH && !folders::is_video(file)
+        bytes <= BYTES_PER_BATCH && !folders::is_video(file)
     };
-    files.iter().take(IMAGES_A_REQUEST).take_while(fits).count().max(1)
+    files.iter().take(MAX_IMAGES_PER_REQUEST).take_while(fits).count().max(1)
 }
 
 fn read(file: &Path, is_video: bool) -> anyhow::Result<Vec<Image>> {
     if is_video {
         Ok(Video::file(file)?
-            .sample(FRAMES_A_VIDEO, BYTES_A_REQUEST)?
+            .sample(FRAMES_PER_VIDEO, BYTES_A_REQUEST)?
             .into_iter()
             .map(Image::encoded)
             .collect())
@@ -204,7 +206,7 @@ pub fn is_success(verdict: &Verdict) -> bool {
     matches!(verdict.outcome(), Outcome::Accepted | Outcome::AlreadyEnrolled)
 }
 
-impl Report {
+impl FileReport {
     /// The verdict on the file. For a video that is a success if any frame had one, or else the
     /// commonest refusal of a frame with a face.
     fn verdict(&self) -> &Verdict {

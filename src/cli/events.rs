@@ -5,8 +5,8 @@ use tonic::Status;
 
 use super::connection::{Connection, explain};
 use super::faces::word;
+use super::long_running::is_transient;
 use super::output::{self, Format};
-use super::patience::may_pass;
 use crate::backoff::Backoff;
 use crate::proto::{Event, WatchEventsRequest};
 
@@ -58,7 +58,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             anyhow::Ok(())
         };
         if let Err(error) = watch.await {
-            if !(reached && error.downcast_ref::<Status>().is_some_and(may_pass)) {
+            if !(reached && error.downcast_ref::<Status>().is_some_and(is_transient)) {
                 return Err(error);
             } else if watching {
                 eprintln!("{} (will keep trying)", explain(&error));

@@ -73,7 +73,7 @@ async fn ask_about_each(
     let answer = async |file| match read_photo(file) {
         Err(error) => Ok(Err(format!("{error:#}"))),
         Ok(bytes) => match ask(Some(Image::encoded(bytes))).await {
-            Err(status) if concerns_item(&status) => Ok(Err(status.message().to_owned())),
+            Err(status) if concerns_item(&status) => Ok(Err(super::advice::for_status(&status))),
             other => other.map(Ok),
         },
     };

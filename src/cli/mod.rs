@@ -1,5 +1,6 @@
 //! The command line: parsing and printing, one file a command.
 
+mod advice;
 mod audit;
 mod backup;
 mod bench;
@@ -17,10 +18,10 @@ mod faces;
 mod gallery;
 mod identify;
 mod logging;
+mod long_running;
 mod models;
 pub mod output;
 pub mod paths;
-mod patience;
 mod samples;
 mod serve;
 mod sightings;

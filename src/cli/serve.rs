@@ -10,18 +10,21 @@ use humantime::Duration;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::advice;
 use super::logging::Logging;
 use super::output;
 use super::paths::{DataDir, ModelsDir};
 use crate::access::Secret;
 use crate::classify::open_set::StrangerRate;
+use crate::gallery::Unusable;
+use crate::proto::ErrorReason;
 use crate::server::tls::{self, Tls, Uncertified};
 use crate::server::{self, Listener, Metrics, process};
-use crate::service::{Service, Settings};
-use crate::store::Location;
+use crate::service::{self, Service, ServiceConfig};
+use crate::store::{Location, StoreError};
 
 /// One network thread keeps this many workers busy.
-const WORKERS_A_NETWORK_THREAD: usize = 4;
+const WORKERS_PER_NETWORK_THREAD: usize = 4;
 
 /// The arguments of `rlrc serve`.
 #[derive(clap::Args)]
@@ -103,7 +106,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     process::prepare();
     let workers = args.workers.or(std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
     let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(workers.div_ceil(WORKERS_A_NETWORK_THREAD))
+        .worker_threads(workers.div_ceil(WORKERS_PER_NETWORK_THREAD))
         .max_blocking_threads(workers + 2)
         .thread_name("network")
         .enable_all()
@@ -122,7 +125,8 @@ async fn serve(args: Args, workers: usize) -> anyhow::Result<()> {
     let http = args.security.bind(&args.http, Uncertified::OpenRoutesOnly).await?;
 
     let metrics = Metrics::install()?;
-    let service = Service::open(&pack, args.settings(workers)?).await?;
+    let service = Service::open(&pack, args.service_config(workers)?).await.map_err(explain_failed_start)?;
+    warn_of_unusable_galleries(&service);
     args.security.ensure_admin(&service, &args.data).await?;
     let sinks = args.integrations.start(service.feed())?;
     tracing::info!(grpc = %url(&grpc)?, http = %url(&http)?, workers, "listening");
@@ -140,7 +144,7 @@ async fn serve(args: Args, workers: usize) -> anyhow::Result<()> {
 }
 
 impl Args {
-    fn settings(&self, workers: usize) -> anyhow::Result<Settings> {
+    fn service_config(&self, workers: usize) -> anyhow::Result<ServiceConfig> {
         let database = match &self.database {
             Some(url) => url.parse()?,
             None => Location::Sqlite(std::path::absolute(self.data.data_dir.join("rlrc.db"))?),
@@ -148,7 +152,7 @@ impl Args {
         if let Location::Sqlite(path) = &database {
             create_folder_of(path)?;
         }
-        Ok(Settings {
+        Ok(ServiceConfig {
             database,
             stranger_rate: self.stranger_rate,
             workers,
@@ -188,7 +192,7 @@ impl Security {
 
     async fn ensure_admin(&self, service: &Service, data: &DataDir) -> anyhow::Result<()> {
         if let Some(chosen) = &self.admin_token {
-            service.ensure_admin(&Secret::chosen(chosen)?, self.reset_admin_token, || Ok(())).await?;
+            service.access.ensure_admin(&Secret::chosen(chosen)?, self.reset_admin_token, || Ok(())).await?;
             return Ok(());
         }
         let (secret, path) = (Secret::random(), data.admin_token());
@@ -199,12 +203,31 @@ impl Security {
             file.finish()
         };
         if service
+            .access
             .ensure_admin(&secret, self.reset_admin_token, || save().map_err(|e| format!("{e:#}")))
             .await?
         {
             tracing::info!("wrote the admin token to {}", path.display());
         }
         Ok(())
+    }
+}
+
+fn explain_failed_start(error: service::Error) -> anyhow::Error {
+    let damaged = matches!(error, service::Error::Store(StoreError::Damaged(_) | StoreError::Emptied(_)));
+    let advice = advice::for_reason(ErrorReason::DatabaseDamaged).filter(|_| damaged);
+    anyhow::Error::msg(advice::with_advice(format_args!("{:#}", anyhow::Error::from(error)), advice))
+}
+
+fn warn_of_unusable_galleries(service: &Service) {
+    for gallery in service.all_galleries().iter() {
+        match gallery.recipe() {
+            Ok(_) => {}
+            Err(Unusable::Uncalibrated(reason)) => tracing::warn!("{reason}"),
+            Err(cause) => {
+                tracing::warn!("{}", advice::with_advice(cause, advice::for_reason(ErrorReason::NeedsRefit)))
+            }
+        }
     }
 }
 

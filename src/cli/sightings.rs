@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use serde_json::json;
 
+use super::advice;
 use super::connection::Calls;
 use super::enroll::is_success;
 use super::faces::word;
 use super::output::{self, PrivateFile};
 use crate::client::Client;
 use crate::proto::{EnrollSightingsRequest, ListSightingsRequest, RejectSightingRequest};
-use crate::service::limits::IMAGES_A_REQUEST;
+use crate::service::limits::MAX_IMAGES_PER_REQUEST;
 
 /// The arguments of `rlrc sightings`.
 pub type Args = Calls<Action>;
@@ -74,7 +75,7 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
             let verdicts = api.enroll_sightings(request).await?.into_inner().verdicts;
             let rows = ids.iter().zip(&verdicts).map(|(id, verdict)| {
                 let outcome = word(verdict.outcome().as_str_name(), "OUTCOME_");
-                json!({ "id": id, "outcome": outcome, "message": verdict.message })
+                json!({ "id": id, "outcome": outcome, "message": advice::for_verdict(verdict) })
             });
             format.rows(&["id", "message"], rows)?;
             ensure!(verdicts.iter().all(is_success), "not every sighting was enrolled");
@@ -89,7 +90,7 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
 
 async fn save_crops(client: &Client, gallery: &str, ids: &[i64], folder: &Path) -> anyhow::Result<()> {
     std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    for ids in ids.chunks(IMAGES_A_REQUEST) {
+    for ids in ids.chunks(MAX_IMAGES_PER_REQUEST) {
         let request =
             ListSightingsRequest { gallery: gallery.to_owned(), crops: true, sighting_ids: ids.to_vec() };
         let groups = client.sightings().list_sightings(request).await?.into_inner().groups;

@@ -43,7 +43,7 @@ impl Integrations {
     pub fn start(&self, feed: &Arc<Feed>) -> Result<Sinks, SinkError> {
         let client_id = self.mqtt_client_id.clone().unwrap_or_else(|| format!("rlrc-{}", host_name()));
         let broker = self.mqtt.as_deref().filter(|url| !url.is_empty()).map(|url| {
-            mqtt::Broker::new(&mqtt::Settings {
+            mqtt::Broker::new(&mqtt::BrokerConfig {
                 url,
                 authority: self.mqtt_ca_cert.as_deref(),
                 client_id: &client_id,

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::connection::{Calls, Connection};
 use super::faces::word;
 use super::output;
-use crate::access::Role;
 use crate::proto::{self, CreateTokenRequest, ListTokensRequest, RevokeTokenRequest, Token};
 
 /// The arguments of `rlrc tokens`.
@@ -20,7 +19,7 @@ pub enum Action {
         name: String,
         /// What the token is for
         #[arg(long)]
-        role: Role,
+        role: RoleFlag,
         /// Limit it to this gallery
         #[arg(long, value_name = "NAME")]
         gallery: Option<String>,
@@ -32,6 +31,17 @@ pub enum Action {
     Revoke { name: String },
 }
 
+/// What a token is for.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum RoleFlag {
+    /// Streams frames and identifies stills, without candidates
+    Camera,
+    /// Reads galleries, events, previews and sightings, and identifies stills
+    Viewer,
+    /// Does everything
+    Admin,
+}
+
 /// Runs `rlrc tokens`.
 pub async fn run(Args { action, format, place: connection }: Args) -> anyhow::Result<()> {
     let mut api = connection.client()?.access();
@@ -41,7 +51,12 @@ pub async fn run(Args { action, format, place: connection }: Args) -> anyhow::Re
             format.rows(&["name", "role", "gallery", "cameras", "created"], tokens.into_iter().map(row))?;
         }
         Action::Create { name, role, gallery, camera } => {
-            let (role, gallery) = (proto::Role::from(role).into(), gallery.unwrap_or_default());
+            let role = match role {
+                RoleFlag::Camera => proto::Role::Camera,
+                RoleFlag::Viewer => proto::Role::Viewer,
+                RoleFlag::Admin => proto::Role::Admin,
+            };
+            let (role, gallery) = (role.into(), gallery.unwrap_or_default());
             let token = Some(Token { name, role, gallery, cameras: camera, create_time: None });
             let created = api.create_token(CreateTokenRequest { token }).await?.into_inner();
             let mut object = row(created.token.unwrap_or_default());

@@ -16,7 +16,7 @@ use crate::vision::video::{self, Decoder};
 use crate::vision::{Picture, Rotation};
 
 /// A camera that sends no video for this long is taken to be gone.
-const PATIENCE: Duration = Duration::from_secs(10);
+const SILENCE_TIMEOUT: Duration = Duration::from_secs(10);
 /// A step in a camera's timestamps that is longer, either way, is a jump of its clock.
 const LONGEST_STEP_SECONDS: f64 = 3.0;
 
@@ -27,7 +27,7 @@ pub enum NetworkError {
     Login,
     #[error("the camera offers no RTSP video or MJPEG at this URL")]
     NoVideo,
-    #[error("the camera sent no video for {} seconds", PATIENCE.as_secs())]
+    #[error("the camera sent no video for {} seconds", SILENCE_TIMEOUT.as_secs())]
     Silent,
     #[error("the camera ended its stream")]
     Ended,
@@ -82,7 +82,7 @@ impl NetworkCamera {
         let heard = Arc::new(Mutex::new(Instant::now()));
         let give_up = {
             let heard = heard.clone();
-            move || stop.is_cancelled() || heard.lock().elapsed() > PATIENCE
+            move || stop.is_cancelled() || heard.lock().elapsed() > SILENCE_TIMEOUT
         };
         let input = format::input_with_interrupt_and_dictionary(address.reveal(), give_up, options)
             .map_err(|error| blame(error, &heard))?;
@@ -107,7 +107,7 @@ impl NetworkCamera {
             let mut packet = Packet::empty();
             packet.read(&mut self.input).map_err(|error| blame(error, &self.heard))?;
             // An interrupted wait succeeds if FFmpeg's parser still held a picture.
-            if std::mem::replace(&mut *self.heard.lock(), Instant::now()).elapsed() > PATIENCE {
+            if std::mem::replace(&mut *self.heard.lock(), Instant::now()).elapsed() > SILENCE_TIMEOUT {
                 return Err(NetworkError::Silent);
             }
             if packet.stream() == self.stream
@@ -122,7 +122,7 @@ impl NetworkCamera {
 
 /// FFmpeg reports an interrupted wait as any of several errors.
 fn blame(error: ffmpeg_next::Error, heard: &Mutex<Instant>) -> NetworkError {
-    if heard.lock().elapsed() > PATIENCE { NetworkError::Silent } else { error.into() }
+    if heard.lock().elapsed() > SILENCE_TIMEOUT { NetworkError::Silent } else { error.into() }
 }
 
 impl Passage {

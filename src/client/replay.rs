@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use crate::pipeline::inbox::{Content, Delivery, Stamp, Taken};
-use crate::pipeline::reel::Reel;
+use crate::ingest::{DecodedFrame, DeliveryMode, FrameBatch, FrameContent, FrameDecoder, FrameStamp};
 use crate::proto::{self, Frame, Image, RecognizeResponse, frame, image};
 use crate::vision::Source;
 use crate::vision::video::{AccessUnit, Codec};
@@ -12,14 +11,14 @@ use crate::vision::video::{AccessUnit, Codec};
 /// Decodes one stream as the daemon does, no further than results ask for.
 pub struct Replay {
     sent: VecDeque<Frame>,
-    reel: Reel,
+    decoder: FrameDecoder,
     /// The next picture in the order of showing.
-    next: Option<(Stamp, Source)>,
+    next: Option<(FrameStamp, Source)>,
 }
 
 impl Default for Replay {
     fn default() -> Self {
-        Self { sent: VecDeque::new(), reel: Reel::new(Delivery::Complete), next: None }
+        Self { sent: VecDeque::new(), decoder: FrameDecoder::new(DeliveryMode::Complete), next: None }
     }
 }
 
@@ -43,37 +42,37 @@ impl Replay {
         }
     }
 
-    fn advance(&mut self) -> Option<(Stamp, Source)> {
+    fn advance(&mut self) -> Option<(FrameStamp, Source)> {
         let mut last = false;
         loop {
-            match self.reel.pop() {
-                Some((stamp, _, Ok(source))) => return Some((stamp, source)),
+            match self.decoder.pop() {
+                Some(DecodedFrame { stamp, source: Ok(source), .. }) => return Some((stamp, source)),
                 Some(_) => {}
                 None if last => return None,
                 None => {
                     // The daemon had no more frames than these, so its own decoder has been emptied.
                     last = self.sent.is_empty();
                     let frames = self.sent.pop_front().and_then(content).into_iter().collect();
-                    self.reel.load(Taken { frames, dropped: 0, last });
+                    self.decoder.load(FrameBatch { frames, dropped: 0, last });
                 }
             }
         }
     }
 }
 
-fn content(frame: Frame) -> Option<(Stamp, Content)> {
+fn content(frame: Frame) -> Option<(FrameStamp, FrameContent)> {
     let time = Duration::from_micros(frame.timestamp_micros?);
     let content = match frame.content? {
         frame::Content::Image(Image { content: Some(image::Content::Encoded(file)) }) => {
-            Content::Image(Source::Encoded(file))
+            FrameContent::Image(Source::Encoded(file))
         }
         frame::Content::Image(_) => return None,
-        frame::Content::Video(unit) => Content::Video(AccessUnit {
+        frame::Content::Video(unit) => FrameContent::Video(AccessUnit {
             codec: if unit.codec() == proto::Codec::H265 { Codec::H265 } else { Codec::H264 },
             data: unit.data,
             key_frame: unit.key_frame,
             after_gap: unit.after_gap,
         }),
     };
-    Some((Stamp { id: frame.id, time, arrived: Instant::now() }, content))
+    Some((FrameStamp { id: frame.id, time, arrived: Instant::now() }, content))
 }

@@ -4,17 +4,25 @@
 use std::collections::VecDeque;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use tokio::sync::watch;
 
 use super::Event;
+use crate::gallery::Galleries;
+use crate::id::{GalleryId, SubjectId};
+use crate::name::Name;
 
 /// How many events are kept for readers that are behind or resuming.
 const KEPT: usize = 10_000;
 
+/// Gives the galleries as they are at the moment of the call.
+type CurrentGalleries = Arc<dyn Fn() -> Galleries + Send + Sync>;
+
 /// The daemon's events.
 pub struct Feed {
     log: watch::Sender<Log>,
+    galleries: CurrentGalleries,
 }
 
 struct Log {
@@ -37,28 +45,32 @@ pub struct BadCursor;
 /// One reader's place in the feed.
 pub struct Subscription {
     log: watch::Receiver<Log>,
+    galleries: CurrentGalleries,
     cursor: Cursor,
     missed: bool,
 }
 
-/// An event on its way to one reader.
-pub struct Delivery {
+/// An event on its way to one reader, with the names as they are now. It is not to be kept.
+pub struct FeedItem {
     /// What happened.
     pub event: Event,
+    /// The name of the event's subject and their score, unless they have been deleted.
+    pub subject: Option<(Name, f32)>,
+    /// The name that a correction takes back, unless that person has been deleted.
+    pub previous_name: Option<Name>,
     /// Resumes after this event.
     pub cursor: Cursor,
     /// Events before this one were lost.
     pub missed: bool,
 }
 
-impl Default for Feed {
-    fn default() -> Self {
-        let end = Cursor { run: rand::random(), next: 0 };
-        Self { log: watch::Sender::new(Log { events: VecDeque::new(), end }) }
-    }
-}
-
 impl Feed {
+    /// An empty feed. Each time an event is read, its names are looked up in what `galleries` returns.
+    pub fn new(galleries: impl Fn() -> Galleries + Send + Sync + 'static) -> Self {
+        let end = Cursor { run: rand::random(), next: 0 };
+        Self { log: watch::Sender::new(Log { events: VecDeque::new(), end }), galleries: Arc::new(galleries) }
+    }
+
     /// Appends an event. This never waits for a reader.
     pub fn publish(&self, event: Event) {
         self.log.send_modify(|log| {
@@ -76,18 +88,12 @@ impl Feed {
         let log = self.log.subscribe();
         let end = log.borrow().end;
         let known = cursor.filter(|cursor| cursor.run == end.run && cursor.next <= end.next);
-        Subscription { log, cursor: known.unwrap_or(end), missed: known != cursor }
-    }
-
-    /// Takes out of the kept events every name for which `exists(gallery, subject id)` is false.
-    pub fn forget(&self, exists: impl Fn(&str, i64) -> bool) {
-        self.log.send_if_modified(|log| {
-            for event in &mut log.events {
-                event.subject.take_if(|named| !exists(&event.gallery, named.id));
-                event.previous.take_if(|named| !exists(&event.gallery, named.id));
-            }
-            false
-        });
+        Subscription {
+            log,
+            galleries: self.galleries.clone(),
+            cursor: known.unwrap_or(end),
+            missed: known != cursor,
+        }
     }
 }
 
@@ -102,7 +108,7 @@ impl Subscription {
 
     /// Waits for the next event that is `wanted`. Returns `None` once the feed is gone. Cancelling
     /// this loses nothing.
-    pub async fn next(&mut self, wanted: impl Fn(&Event) -> bool) -> Option<Delivery> {
+    pub async fn next(&mut self, wanted: impl Fn(&Event) -> bool) -> Option<FeedItem> {
         loop {
             let next = self.cursor.next;
             let log = self.log.wait_for(|log| log.end.next > next).await.ok()?;
@@ -114,8 +120,28 @@ impl Subscription {
             };
             self.cursor.next = log.oldest() + (unread + skipped) as u64 + 1;
             let event = log.events[unread + skipped].clone();
-            return Some(Delivery { event, cursor: self.cursor, missed: std::mem::take(&mut self.missed) });
+            drop(log);
+            let missed = std::mem::take(&mut self.missed);
+            return Some(FeedItem::new(event, &(self.galleries)(), self.cursor, missed));
         }
+    }
+
+    /// A subject's name at this moment, unless they have been deleted.
+    pub fn name_of(&self, gallery: GalleryId, subject: SubjectId) -> Option<Name> {
+        Some((self.galleries)().get(gallery)?.subject(subject)?.name.clone())
+    }
+}
+
+impl FeedItem {
+    fn new(event: Event, galleries: &Galleries, cursor: Cursor, missed: bool) -> Self {
+        let find = |id| galleries.get(event.gallery_id)?.subject(id);
+        let subject =
+            event.subject.and_then(|matched| Some((find(matched.subject)?.name.clone(), matched.score)));
+        let previous_name = event.previous.and_then(find).and_then(|previous| {
+            let renamed = event.subject.is_some_and(|matched| matched.subject == previous.id);
+            if renamed { previous.former_name.clone() } else { Some(previous.name.clone()) }
+        });
+        Self { event, subject, previous_name, cursor, missed }
     }
 }
 
@@ -140,45 +166,37 @@ impl FromStr for Cursor {
     }
 }
 
+/// A feed of a site where nobody is enrolled.
+#[cfg(test)]
+impl Default for Feed {
+    fn default() -> Self {
+        Self::new(Galleries::default)
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use std::time::SystemTime;
-
-    use super::super::{Kind, Named};
     use super::*;
-    use crate::name::Name;
-
-    fn event(track: u64) -> Event {
-        Event {
-            kind: Kind::Identified,
-            time: SystemTime::now(),
-            gallery: Name::stored("default"),
-            camera: Name::stored("door"),
-            live: true,
-            track,
-            subject: Some(Named { id: track as i64, name: Name::stored("someone"), score: 1.0 }),
-            previous: None,
-        }
-    }
+    use crate::id::TrackId;
 
     #[tokio::test]
     async fn a_cursor_resumes_after_its_event() {
         let feed = Feed::default();
         let mut first = feed.subscribe(None);
-        (1..=3).for_each(|track| feed.publish(event(track)));
-        let cursor = first.next(|event| event.track == 2).await.unwrap().cursor.to_string();
+        (1..=3).for_each(|track| feed.publish(Event::example(track)));
+        let cursor = first.next(|event| event.track == Some(TrackId(2))).await.unwrap().cursor.to_string();
         let resumed = feed.subscribe(Some(cursor.parse().unwrap())).next(|_| true).await.unwrap();
-        assert_eq!((resumed.event.track, resumed.missed), (3, false));
+        assert_eq!((resumed.event.track, resumed.missed), (Some(TrackId(3)), false));
     }
 
     #[tokio::test]
     async fn a_slow_reader_is_told_once_that_it_missed_events() {
         let feed = Feed::default();
         let mut slow = feed.subscribe(None);
-        (0..KEPT as u64 + 5).for_each(|track| feed.publish(event(track)));
-        for expected in [(5, true), (6, false)] {
-            let delivery = slow.next(|_| true).await.unwrap();
-            assert_eq!((delivery.event.track, delivery.missed), expected);
+        (0..KEPT as u64 + 5).for_each(|track| feed.publish(Event::example(track)));
+        for expected in [(Some(TrackId(5)), true), (Some(TrackId(6)), false)] {
+            let item = slow.next(|_| true).await.unwrap();
+            assert_eq!((item.event.track, item.missed), expected);
         }
     }
 
@@ -187,15 +205,5 @@ mod tests {
         let (cursor, missed) = Feed::default().subscribe(None).position();
         assert!(!missed);
         assert!(Feed::default().subscribe(Some(cursor)).position().1);
-    }
-
-    #[tokio::test]
-    async fn a_deleted_persons_name_is_not_replayed() {
-        let feed = Feed::default();
-        let mut reader = feed.subscribe(None);
-        (1..=2).for_each(|track| feed.publish(event(track)));
-        feed.forget(|_, id| id == 2);
-        assert!(reader.next(|_| true).await.unwrap().event.subject.is_none());
-        assert!(reader.next(|_| true).await.unwrap().event.subject.is_some());
     }
 }

@@ -1,12 +1,19 @@
 //! What happens in front of the cameras, for those who follow it.
+//!
+//! An event holds ids. The [`Feed`] looks the names up each time an event is read, so no reader gets
+//! the name of a person who has been deleted, or a name that has been changed.
 
 mod feed;
+mod publisher;
 pub mod sinks;
 
 use std::time::SystemTime;
 
-pub use feed::{BadCursor, Cursor, Delivery, Feed, Subscription};
+pub use feed::{BadCursor, Cursor, Feed, FeedItem, Subscription};
+pub use publisher::EventPublisher;
 
+use crate::gallery::Match;
+use crate::id::{GalleryId, SubjectId, TrackId};
 use crate::name::Name;
 
 /// Something that happened to a track or a camera.
@@ -17,17 +24,19 @@ pub struct Event {
     /// When the daemon saw it happen.
     pub time: SystemTime,
     /// The gallery that the camera uses.
+    pub gallery_id: GalleryId,
+    /// That gallery's name. It never changes, and the last events of a deleted gallery still need it.
     pub gallery: Name,
     /// The camera's id.
     pub camera: Name,
     /// Whether the stream is live, as opposed to a recording.
     pub live: bool,
-    /// The track, or zero for a camera's own events.
-    pub track: u64,
+    /// The track. A camera's own events have none.
+    pub track: Option<TrackId>,
     /// Who the track is after the event.
-    pub subject: Option<Named>,
-    /// The name that a correction takes back, unless that person has been deleted.
-    pub previous: Option<Named>,
+    pub subject: Option<Match>,
+    /// Whose name a correction takes back.
+    pub previous: Option<SubjectId>,
 }
 
 /// A kind of event.
@@ -42,13 +51,20 @@ pub enum Kind {
     CameraDisconnected,
 }
 
-/// A subject as given to a face.
-#[derive(Clone, Debug)]
-pub struct Named {
-    /// The subject's id.
-    pub id: i64,
-    /// The subject's name at the time.
-    pub name: Name,
-    /// The open-set score.
-    pub score: f32,
+#[cfg(test)]
+impl Event {
+    /// The appearance of a track at a door.
+    pub(crate) fn example(track: u64) -> Self {
+        Self {
+            kind: Kind::Appeared,
+            time: SystemTime::now(),
+            gallery_id: GalleryId(1),
+            gallery: Name::stored("default"),
+            camera: Name::stored("door"),
+            live: true,
+            track: Some(TrackId(track)),
+            subject: None,
+            previous: None,
+        }
+    }
 }

@@ -11,8 +11,9 @@ use std::sync::Arc;
 
 pub use recipe::{Recipe, Recipes};
 pub use snapshot::{Gallery, Unusable};
-pub use subject::{Subject, feature_matrix};
+pub use subject::{Match, Subject, feature_matrix};
 
+use crate::id::{GalleryId, SubjectId};
 use crate::name::Name;
 use crate::store::{StoreError, rows};
 
@@ -22,13 +23,18 @@ pub const DEFAULT: &str = "default";
 /// Every gallery at one moment.
 #[derive(Clone, Default)]
 pub struct Galleries {
-    by_id: imbl::OrdMap<i64, Arc<Gallery>>,
-    ids: imbl::OrdMap<Name, i64>,
+    by_id: imbl::OrdMap<GalleryId, Arc<Gallery>>,
+    ids: imbl::OrdMap<Name, GalleryId>,
 }
 
 impl Galleries {
+    /// The gallery with this id.
+    pub fn get(&self, id: GalleryId) -> Option<&Arc<Gallery>> {
+        self.by_id.get(&id)
+    }
+
     /// The gallery with this name.
-    pub fn get(&self, name: &str) -> Option<&Arc<Gallery>> {
+    pub fn named(&self, name: &str) -> Option<&Arc<Gallery>> {
         self.by_id.get(self.ids.get(name)?)
     }
 
@@ -41,27 +47,27 @@ impl Galleries {
     pub fn listed(&self, rows: &[rows::Gallery], recipes: &Recipes) -> Result<Self, StoreError> {
         let mut listed = Self::default();
         for row in rows {
-            let gallery = match self.by_id.get(&row.id) {
+            let gallery = match self.get(GalleryId(row.id)) {
                 Some(gallery) => gallery.clone(),
-                None => Arc::new(Gallery::empty(row, recipes)?),
+                None => Arc::new(Gallery::from_row(row, recipes)?),
             };
-            listed.ids.insert(gallery.name.clone(), row.id);
-            listed.by_id.insert(row.id, gallery);
+            listed.ids.insert(gallery.name.clone(), gallery.id);
+            listed.by_id.insert(gallery.id, gallery);
         }
         Ok(listed)
     }
 
     /// Takes a subject out of whichever gallery holds it.
-    pub fn remove(&mut self, subject: i64) {
+    pub fn remove(&mut self, subject: SubjectId) {
         let holder = self.by_id.values().find(|gallery| gallery.subject(subject).is_some());
         if let Some(id) = holder.map(|gallery| gallery.id) {
             Arc::make_mut(&mut self.by_id[&id]).remove(subject);
         }
     }
 
-    /// Fits a subject and puts it in its gallery, which must not hold it yet.
+    /// Fits a subject and puts it in its gallery, in place of its earlier state if any.
     pub fn insert(&mut self, person: &rows::Person) {
-        if let Some(gallery) = self.by_id.get_mut(&person.subject.gallery_id) {
+        if let Some(gallery) = self.by_id.get_mut(&GalleryId(person.subject.gallery_id)) {
             Arc::make_mut(gallery).insert(person);
         }
     }

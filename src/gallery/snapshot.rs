@@ -1,3 +1,5 @@
+//! One gallery: its subjects, and the recognizer that holds them.
+
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -6,6 +8,7 @@ use ndarray::ArrayView1;
 use super::subject::{Corrections, Subject, feature_matrix};
 use super::{Recipe, Recipes};
 use crate::classify::open_set::Recognizer;
+use crate::id::{GalleryId, SubjectId};
 use crate::name::Name;
 use crate::store::{StoreError, rows};
 use crate::vision::Extractor;
@@ -14,14 +17,14 @@ use crate::vision::Extractor;
 #[derive(Clone)]
 pub struct Gallery {
     /// Never reused, so it tells a gallery from an earlier one of the same name.
-    pub id: i64,
+    pub id: GalleryId,
     /// Unique.
     pub name: Name,
     /// The kind of features, fixed when the gallery is created.
     pub extractor: Extractor,
     /// Its recognizer holds this gallery's subjects.
     recipe: Result<Recipe, Arc<str>>,
-    by_id: imbl::HashMap<i64, Arc<Subject>>,
+    by_id: imbl::HashMap<SubjectId, Arc<Subject>>,
     by_name: imbl::OrdMap<Name, Arc<Subject>>,
     samples: usize,
     foreign_subjects: usize,
@@ -30,29 +33,24 @@ pub struct Gallery {
 /// Why a gallery can be listed and pruned but cannot recognise or enrol anyone.
 #[derive(Debug, thiserror::Error)]
 pub enum Unusable {
-    #[error("{0}")]
+    /// It holds the reason, which is for the operator, since it names the pack's folder.
+    #[error("the daemon's pack has no usable calibration for this kind of features")]
     Uncalibrated(Arc<str>),
-    #[error(
-        "gallery {0:?} was enrolled with another model pack: start the daemon with that pack, \
-         or run `rlrc gallery refit {0:?}`"
-    )]
+    #[error("gallery {0:?} was enrolled with another model pack, and needs a refit")]
     OtherPack(String),
 }
 
 impl Gallery {
-    pub(super) fn empty(row: &rows::Gallery, recipes: &Recipes) -> Result<Self, StoreError> {
+    /// A gallery with nobody in it. `recipe` is the pack's for `extractor`, or why the pack has none.
+    pub fn new(id: GalleryId, name: Name, extractor: Extractor, recipe: Result<Recipe, Arc<str>>) -> Self {
+        let (by_id, by_name) = (imbl::HashMap::new(), imbl::OrdMap::new());
+        Self { id, name, extractor, recipe, by_id, by_name, samples: 0, foreign_subjects: 0 }
+    }
+
+    pub(super) fn from_row(row: &rows::Gallery, recipes: &Recipes) -> Result<Self, StoreError> {
         let unknown = |_| StoreError::Damaged(format!("gallery {} has features of an unknown kind", row.id));
         let extractor = row.extractor.parse().map_err(unknown)?;
-        Ok(Self {
-            id: row.id,
-            name: Name::stored(&row.name),
-            extractor,
-            recipe: recipes.get(extractor),
-            by_id: imbl::HashMap::new(),
-            by_name: imbl::OrdMap::new(),
-            samples: 0,
-            foreign_subjects: 0,
-        })
+        Ok(Self::new(GalleryId(row.id), Name::stored(&row.name), extractor, recipes.get(extractor)))
     }
 
     /// The gallery's model and recognizer. Features of different models are never compared, so a
@@ -83,7 +81,7 @@ impl Gallery {
     }
 
     /// The subject with this id.
-    pub fn subject(&self, id: i64) -> Option<&Arc<Subject>> {
+    pub fn subject(&self, id: SubjectId) -> Option<&Arc<Subject>> {
         self.by_id.get(&id)
     }
 
@@ -100,30 +98,45 @@ impl Gallery {
     }
 
     /// Whether an admin has said that the face in `probe` is not this subject.
-    pub fn bars(&self, subject: i64, probe: ArrayView1<f32>) -> bool {
+    pub fn bars(&self, subject: SubjectId, probe: ArrayView1<f32>) -> bool {
         let corrections = self.subject(subject).and_then(|subject| subject.corrections.as_deref());
         corrections
             .zip(self.recognizer().ok())
             .is_some_and(|(faces, recognizer)| faces.bar(probe, recognizer))
     }
 
-    pub(super) fn insert(&mut self, person: &rows::Person) {
+    /// Whether a face, compared with this subject alone, is accepted as them.
+    pub fn accepts(&self, subject: SubjectId, probe: ArrayView1<f32>) -> bool {
+        let verified = self.recognizer().ok().and_then(|recognizer| recognizer.verify(subject.0, probe));
+        verified.is_some_and(|(_, accepted)| accepted) && !self.bars(subject, probe)
+    }
+
+    /// Fits a subject and adds it, in place of its earlier state if any.
+    pub fn insert(&mut self, person: &rows::Person) {
+        let id = SubjectId(person.subject.id);
+        let earlier = self.remove(id);
         let faces = |rejected| person.samples.iter().filter(move |sample| sample.rejected == rejected);
         let mut subject = Subject {
-            id: person.subject.id,
+            id,
             name: Name::stored(&person.subject.name),
             created: person.subject.created,
             samples: faces(false).count(),
             foreign: false,
             corrections: None,
+            former_name: None,
         };
+        if let Some(earlier) = earlier {
+            let renamed = earlier.name != subject.name;
+            subject.former_name =
+                if renamed { Some(earlier.name.clone()) } else { earlier.former_name.clone() };
+        }
         if let Ok(Recipe { model, dimensions, recognizer }) = &mut self.recipe {
             let fits =
                 |sample: &rows::Sample| sample.model == **model && sample.features.len() == *dimensions;
             subject.foreign = !person.samples.iter().all(fits);
             if !subject.foreign && subject.samples > 0 {
                 let own = feature_matrix(faces(false), *dimensions);
-                recognizer.insert(subject.id, recognizer.fit(own.view()));
+                recognizer.insert(id.0, recognizer.fit(own.view()));
                 if subject.samples < person.samples.len() {
                     let rejected = feature_matrix(faces(true), *dimensions);
                     subject.corrections = Some(Box::new(Corrections { rejected, own }));
@@ -137,13 +150,18 @@ impl Gallery {
         self.by_id.insert(subject.id, subject);
     }
 
-    pub(super) fn remove(&mut self, id: i64) {
-        let Some(subject) = self.by_id.remove(&id) else { return };
-        self.by_name.remove(&subject.name);
+    /// Takes a subject out, and returns it if it was there.
+    pub fn remove(&mut self, id: SubjectId) -> Option<Arc<Subject>> {
+        let subject = self.by_id.remove(&id)?;
+        // Catching up on several changes at once may already have given the name to another subject.
+        if self.named(&subject.name).is_some_and(|holder| holder.id == id) {
+            self.by_name.remove(&subject.name);
+        }
         self.samples -= subject.samples;
         self.foreign_subjects -= usize::from(subject.foreign);
         if let Ok(recipe) = &mut self.recipe {
-            recipe.recognizer.remove(id);
+            recipe.recognizer.remove(id.0);
         }
+        Some(subject)
     }
 }

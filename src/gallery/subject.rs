@@ -1,15 +1,22 @@
+//! An enrolled person, as a snapshot holds them.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use ndarray::{Array2, ArrayView1, Axis};
 
-use crate::classify::open_set::Recognizer;
+use crate::classify::open_set::{Candidate, Recognizer};
+use crate::id::SubjectId;
 use crate::name::Name;
 use crate::store::rows;
 
 /// An enrolled person.
 pub struct Subject {
-    /// Opaque, and never reused. It is also the subject's class in the recognizer.
-    pub id: i64,
+    /// Opaque, and never reused.
+    pub id: SubjectId,
     /// Unique in its gallery.
     pub name: Name,
+    /// The name before its latest renaming in this run of the daemon, for the event that takes it back.
+    pub former_name: Option<Name>,
     /// Microseconds since 1970.
     pub created: i64,
     /// How many samples it has.
@@ -17,6 +24,28 @@ pub struct Subject {
     /// Its features are from another model, and were left out of the recognizer.
     pub(super) foreign: bool,
     pub(super) corrections: Option<Box<Corrections>>,
+}
+
+impl Subject {
+    /// A number that changes when the name does.
+    pub fn name_digest(&self) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(&self.name)
+    }
+}
+
+/// A subject whom a face matches or resembles.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Match {
+    /// Who.
+    pub subject: SubjectId,
+    /// The open-set score. Higher is better.
+    pub score: f32,
+}
+
+impl From<&Candidate> for Match {
+    fn from(candidate: &Candidate) -> Self {
+        Self { subject: SubjectId(candidate.class), score: candidate.score }
+    }
 }
 
 /// Faces that an admin said are not the subject, beside those that are.

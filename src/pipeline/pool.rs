@@ -2,30 +2,26 @@
 //!
 //! Jobs run in order of arrival. Each camera has one job at a time, so cameras take turns.
 
-use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use parking_lot::{Condvar, Mutex};
+use futures_util::{StreamExt, stream};
 use tokio::sync::oneshot;
 
-use super::FrameError;
+use crate::ingest::FrameError;
 use crate::vision::{Models, Vision};
 
 type Job = Box<dyn FnOnce(&mut Worker) + Send>;
 
-/// A queue of jobs and the threads that serve it. Callers bound the queue: by the limit on
-/// streams, or by the limit on requests in progress.
+/// A queue of jobs and the threads that serve it. Clones share both, and the threads end with the
+/// last clone.
+///
+/// The callers bound the queue, by the limit on streams or on requests in progress.
+#[derive(Clone)]
 pub struct Pool {
-    queue: Arc<Queue>,
+    jobs: flume::Sender<Job>,
+    queue_depth: metrics::Gauge,
     threads: usize,
-}
-
-struct Queue {
-    /// `None` once the pool is dropped.
-    jobs: Mutex<Option<VecDeque<Job>>>,
-    filled: Condvar,
-    depth: metrics::Gauge,
 }
 
 /// One thread's own state.
@@ -45,23 +41,22 @@ impl Worker {
 impl Pool {
     /// Starts `threads` threads. With a `niceness` above zero, they give way to the others.
     pub fn start(name: &'static str, threads: usize, niceness: i32, models: &Arc<Models>) -> Self {
-        let queue = Arc::new(Queue {
-            jobs: Mutex::new(Some(VecDeque::new())),
-            filled: Condvar::new(),
-            depth: metrics::gauge!("rlrc_queue_depth", "queue" => name),
-        });
+        let (jobs, queue) = flume::unbounded::<Job>();
+        let queue_depth = metrics::gauge!("rlrc_queue_depth", "queue" => name);
         for _ in 0..threads {
-            let (queue, mut worker) = (queue.clone(), Worker { models: models.clone(), vision: None });
+            let (queue, queue_depth) = (queue.clone(), queue_depth.clone());
+            let mut worker = Worker { models: models.clone(), vision: None };
             let serve = move || {
                 // SAFETY: `nice` touches no memory. On Linux it affects the calling thread only.
                 unsafe { libc::nice(niceness) };
-                while let Some(job) = queue.next() {
+                for job in queue {
+                    queue_depth.decrement(1);
                     job(&mut worker);
                 }
             };
             std::thread::Builder::new().name(name.to_owned()).spawn(serve).expect("a thread can be started");
         }
-        Self { queue, threads }
+        Self { jobs, queue_depth, threads }
     }
 
     /// How many jobs run at once.
@@ -79,42 +74,34 @@ impl Pool {
         E: From<FrameError> + Send + 'static,
     {
         let (answer, answered) = oneshot::channel();
-        self.queue.push(Box::new(move |worker| {
+        self.queue_depth.increment(1);
+        _ = self.jobs.send(Box::new(move |worker| {
             if !answer.is_closed() {
-                _ = answer.send(contain(|| work(worker)));
+                _ = answer.send(catch_panic(|| work(worker)));
             }
         }));
-        answered.await.expect("a pool runs every job while it lives")
-    }
-}
-
-impl Drop for Pool {
-    fn drop(&mut self) {
-        *self.queue.jobs.lock() = None;
-        self.queue.filled.notify_all();
-    }
-}
-
-impl Queue {
-    fn push(&self, job: Job) {
-        if let Some(jobs) = &mut *self.jobs.lock() {
-            jobs.push_back(job);
-            self.depth.set(jobs.len() as f64);
-        }
-        self.filled.notify_one();
+        answered.await.unwrap_or_else(|_| Err(FrameError::Panicked.into()))
     }
 
-    fn next(&self) -> Option<Job> {
-        let mut jobs = self.jobs.lock();
-        self.filled.wait_while(&mut jobs, |jobs| jobs.as_ref().is_some_and(VecDeque::is_empty));
-        let jobs = jobs.as_mut()?;
-        self.depth.decrement(1);
-        jobs.pop_front()
+    /// Runs `work` on each item, and returns the results in order. It queues only enough jobs to keep
+    /// every thread busy, so other callers get their turns in between.
+    pub async fn run_each<I, T, E>(
+        &self,
+        items: Vec<I>,
+        work: impl Fn(&mut Worker, I) -> Result<T, E> + Copy + Send + Sync + 'static,
+    ) -> Vec<Result<T, E>>
+    where
+        I: Send + 'static,
+        T: Send + 'static,
+        E: From<FrameError> + Send + 'static,
+    {
+        let jobs: Vec<_> = items.into_iter().map(|item| self.run(move |worker| work(worker, item))).collect();
+        stream::iter(jobs).buffered(self.threads + 1).collect().await
     }
 }
 
 /// Runs `work`, turning a panic into an error that costs that work only.
-pub fn contain<T, E: From<FrameError>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+pub fn catch_panic<T, E: From<FrameError>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(FrameError::Panicked.into()))
 }
 

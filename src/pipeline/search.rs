@@ -7,21 +7,25 @@ use ndarray::{Array2, Axis};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::stage::Stage;
-use super::{FrameError, Pool};
+use super::{Pool, catch_panic};
 use crate::classify::open_set::Ranking;
 use crate::gallery::Gallery;
+use crate::ingest::FrameError;
+use crate::stage::Stage;
 
-/// The threads that search, and the probes waiting for them.
+/// The threads that search, and the probes waiting for them. Clones share both.
+#[derive(Clone)]
 pub struct Searcher {
     pool: Pool,
-    waiting: Arc<Mutex<Vec<Search>>>,
+    waiting: Arc<Mutex<Vec<WaitingSearch>>>,
 }
 
-struct Search {
+struct WaitingSearch {
     gallery: Arc<Gallery>,
     probes: Array2<f32>,
-    answer: oneshot::Sender<Vec<Ranking>>,
+    conclude: Box<dyn FnOnce(Vec<Ranking>) + Send>,
+    /// Shared with the caller, so a count of one means that the caller has gone.
+    caller: Arc<()>,
 }
 
 impl Searcher {
@@ -30,40 +34,45 @@ impl Searcher {
         Self { pool, waiting: Arc::default() }
     }
 
-    /// Ranks the subjects of a usable gallery for each row of `probes`.
-    pub async fn rank(
+    /// Ranks the subjects of a usable gallery for each row of `probes`, and passes the rankings to
+    /// `conclude` on the thread that searched. A panic in either step becomes an error.
+    pub async fn search<T: Send + 'static>(
         &self,
-        gallery: &Arc<Gallery>,
+        gallery: Arc<Gallery>,
         probes: Array2<f32>,
-    ) -> Result<Vec<Ranking>, FrameError> {
+        conclude: impl FnOnce(Vec<Ranking>) -> T + Send + 'static,
+    ) -> Result<T, FrameError> {
         let (answer, mut answered) = oneshot::channel();
-        self.waiting.lock().push(Search { gallery: gallery.clone(), probes, answer });
-        let (waiting, gallery) = (self.waiting.clone(), gallery.clone());
+        let conclude = Box::new(move |rankings| _ = answer.send(catch_panic(|| Ok(conclude(rankings)))));
+        let caller = Arc::new(());
+        let search = WaitingSearch { gallery: gallery.clone(), probes, conclude, caller: caller.clone() };
+        self.waiting.lock().push(search);
+        let waiting = self.waiting.clone();
         let turn = self.pool.run(move |_| {
-            let same_gallery = |search: &mut Search| Arc::ptr_eq(&search.gallery, &gallery);
-            // Searches whose cameras have gone are cleared too.
-            waiting.lock().retain(|search| !search.answer.is_closed());
+            waiting.lock().retain(|search| Arc::strong_count(&search.caller) > 1);
+            let same_gallery = |search: &mut WaitingSearch| Arc::ptr_eq(&search.gallery, &gallery);
             let batch: Vec<_> = waiting.lock().extract_if(.., same_gallery).collect();
-            search(&gallery, batch)
+            search_together(&gallery, batch);
+            Ok::<_, FrameError>(())
         });
         // An earlier camera's batch may answer this search before its own turn comes.
-        let rankings = tokio::select! {
-            rankings = &mut answered => rankings,
+        let answer = tokio::select! {
+            answer = &mut answered => answer,
             _ = turn => answered.await,
         };
-        rankings.map_err(|_| FrameError::Panicked)
+        answer.unwrap_or(Err(FrameError::Panicked))
     }
 }
 
-fn search(gallery: &Gallery, batch: Vec<Search>) -> Result<(), FrameError> {
+fn search_together(gallery: &Gallery, batch: Vec<WaitingSearch>) {
     let probes: Vec<_> = batch.iter().map(|search| search.probes.view()).collect();
     let (Ok(probes), Ok(recognizer)) = (ndarray::concatenate(Axis(0), &probes), gallery.recognizer()) else {
-        return Ok(());
+        return;
     };
-    let _timer = Stage::Classify.timer();
+    let timer = Stage::Classify.timer();
     let mut rankings = recognizer.identify(probes.view()).into_iter();
+    drop(timer);
     for search in batch {
-        _ = search.answer.send(rankings.by_ref().take(search.probes.nrows()).collect());
+        (search.conclude)(rankings.by_ref().take(search.probes.nrows()).collect());
     }
-    Ok(())
 }

@@ -2,12 +2,11 @@
 
 use ndarray::Axis;
 
-use super::identity::Verdict;
-use super::stage::Stage;
-use super::{Face, FrameError, State};
-use crate::classify::open_set::{Candidate, Ranking, Recognizer};
-use crate::events::Named;
-use crate::gallery::Gallery;
+use super::{Face, Verdict};
+use crate::classify::open_set::{Ranking, Recognizer};
+use crate::gallery::{Gallery, Match};
+use crate::ingest::FrameError;
+use crate::stage::Stage;
 use crate::vision::{Choice, Detection, Look, Picture, Vision};
 
 /// Which faces of a picture a call is about.
@@ -39,27 +38,22 @@ pub fn rank(looks: &[Look], recognizer: &Recognizer) -> Vec<Ranking> {
     ndarray::stack(Axis(0), &probes).map(|probes| recognizer.identify(probes.view())).unwrap_or_default()
 }
 
-/// What one look at a face allows.
+/// The verdict that one look at a face allows.
 pub fn verdict(look: &Look, ranking: &Ranking, gallery: &Gallery) -> Verdict {
-    match ranking.candidates.first() {
+    match ranking.name().as_ref().map(Match::from) {
         _ if !look.quality.judgeable => Verdict::Pending,
-        Some(&Candidate { class, score }) if ranking.named && !gallery.bars(class, look.features.view()) => {
-            Verdict::Known { class, score }
-        }
+        Some(matched) if !gallery.bars(matched.subject, look.features.view()) => Verdict::Known(matched),
         _ => Verdict::Unknown,
     }
 }
 
 /// The result for one face of a still.
 pub fn face(detection: Detection, look: &Look, ranking: &Ranking, gallery: &Gallery) -> Face {
-    let named = |&Candidate { class, score }: &Candidate| {
-        Some(Named { id: class, name: gallery.subject(class)?.name.clone(), score })
-    };
     Face {
-        track: 0,
+        track: None,
         detection,
         quality: look.quality.score,
-        state: State::new(verdict(look, ranking, gallery), gallery),
-        candidates: ranking.candidates.iter().filter_map(named).collect(),
+        verdict: verdict(look, ranking, gallery),
+        candidates: ranking.candidates.iter().map(Match::from).collect(),
     }
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::large_enum_variant)]
 
 mod codec;
+mod reason;
 
 tonic::include_proto!("rlrc.v1");
 

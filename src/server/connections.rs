@@ -23,21 +23,21 @@ use tower::ServiceExt;
 
 use super::tls::Tls;
 
-const MOST_CONNECTIONS: usize = 4_096;
-const MOST_ANONYMOUS: usize = 512;
+const MAX_CONNECTIONS: usize = 4_096;
+const MAX_ANONYMOUS: usize = 512;
 /// How long a connection may go with no request in progress.
-const ANONYMOUS_IDLE: Duration = Duration::from_secs(10);
-const TRUSTED_IDLE: Duration = Duration::from_secs(300);
+const ANONYMOUS_IDLE_TIMEOUT: Duration = Duration::from_secs(10);
+const TRUSTED_IDLE_TIMEOUT: Duration = Duration::from_secs(300);
 /// How long a connection that was told to close may take to do so.
-const CLOSING: Duration = Duration::from_secs(2);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
 const PING_INTERVAL: Duration = Duration::from_secs(30);
-const CALLS_A_CONNECTION: u32 = 1_024;
+const MAX_CALLS_PER_CONNECTION: u32 = 1_024;
 /// What a client may send on one call before the daemon reads it.
 const CALL_WINDOW: u32 = 1 << 20;
 
 /// What is known of a connection. Its requests carry it as an extension.
 #[derive(Default)]
-pub struct Standing {
+pub struct ConnectionState {
     trusted: AtomicBool,
     lacks_certificate: AtomicBool,
     evicted: CancellationToken,
@@ -46,7 +46,7 @@ pub struct Standing {
     started: Notify,
 }
 
-impl Standing {
+impl ConnectionState {
     /// Notes that the connection has carried a valid token.
     pub fn trust(&self) {
         self.trusted.store(true, Ordering::Relaxed);
@@ -66,7 +66,7 @@ impl Standing {
         let mut starts = pin!(self.started.notified());
         loop {
             self.requests.closed().await;
-            let limit = if self.is_trusted() { TRUSTED_IDLE } else { ANONYMOUS_IDLE };
+            let limit = if self.is_trusted() { TRUSTED_IDLE_TIMEOUT } else { ANONYMOUS_IDLE_TIMEOUT };
             if tokio::time::timeout(limit, starts.as_mut()).await.is_err() {
                 return;
             }
@@ -83,7 +83,7 @@ pub async fn serve(listener: TcpListener, tls: Option<Tls>, router: Router, stop
     );
     let refused = metrics::counter!("rlrc_connections_refused_total");
     let connections = TaskTracker::new();
-    let mut anonymous = VecDeque::<Weak<Standing>>::new();
+    let mut anonymous = VecDeque::<Weak<ConnectionState>>::new();
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         let socket = match accepted {
             Ok((socket, _)) => socket,
@@ -93,20 +93,20 @@ pub async fn serve(listener: TcpListener, tls: Option<Tls>, router: Router, stop
                 continue;
             }
         };
-        anonymous.retain(|standing| standing.upgrade().is_some_and(|standing| !standing.is_trusted()));
-        let full = connections.len() >= MOST_CONNECTIONS;
-        if full || anonymous.len() >= MOST_ANONYMOUS {
+        anonymous.retain(|state| state.upgrade().is_some_and(|state| !state.is_trusted()));
+        let full = connections.len() >= MAX_CONNECTIONS;
+        if full || anonymous.len() >= MAX_ANONYMOUS {
             refused.increment(1);
             match anonymous.pop_front().and_then(|oldest| oldest.upgrade()) {
                 Some(oldest) => oldest.evicted.cancel(),
                 None => continue,
             }
         }
-        let standing = Arc::<Standing>::default();
-        anonymous.push_back(Arc::downgrade(&standing));
+        let state = Arc::<ConnectionState>::default();
+        anonymous.push_back(Arc::downgrade(&state));
         let connection =
-            Connection { router: router.clone(), standing: standing.clone(), stop: stop.clone() };
-        let evicted = standing.evicted.clone();
+            AcceptedConnection { router: router.clone(), state: state.clone(), stop: stop.clone() };
+        let evicted = state.evicted.clone();
         connections.spawn(evicted.run_until_cancelled_owned(connection.run(socket, tls.clone())));
     }
     drop(listener);
@@ -114,35 +114,37 @@ pub async fn serve(listener: TcpListener, tls: Option<Tls>, router: Router, stop
     connections.wait().await;
 }
 
-struct Connection {
+struct AcceptedConnection {
     router: Router,
-    standing: Arc<Standing>,
+    state: Arc<ConnectionState>,
     stop: CancellationToken,
 }
 
 trait Io: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Io for T {}
 
-impl Connection {
+impl AcceptedConnection {
     async fn run(self, socket: TcpStream, tls: Option<Tls>) {
         _ = socket.set_nodelay(true);
         let io: Box<dyn Io> = match tls {
             None => Box::new(socket),
-            Some(tls) => match tokio::time::timeout(ANONYMOUS_IDLE, tls.acceptor.accept(socket)).await {
-                Ok(Ok(stream)) => {
-                    let lacks = tls.mutual && stream.get_ref().1.peer_certificates().is_none();
-                    self.standing.lacks_certificate.store(lacks, Ordering::Relaxed);
-                    Box::new(stream)
+            Some(tls) => {
+                match tokio::time::timeout(ANONYMOUS_IDLE_TIMEOUT, tls.acceptor.accept(socket)).await {
+                    Ok(Ok(stream)) => {
+                        let lacks = tls.mutual && stream.get_ref().1.peer_certificates().is_none();
+                        self.state.lacks_certificate.store(lacks, Ordering::Relaxed);
+                        Box::new(stream)
+                    }
+                    Ok(Err(error)) => return tracing::debug!(%error, "a TLS handshake failed"),
+                    Err(_) => return,
                 }
-                Ok(Err(error)) => return tracing::debug!(%error, "a TLS handshake failed"),
-                Err(_) => return,
-            },
+            }
         };
-        let Self { router, standing, stop } = self;
+        let Self { router, state, stop } = self;
         let service = hyper::service::service_fn(|mut request: http::Request<hyper::body::Incoming>| {
-            request.extensions_mut().insert(standing.clone());
-            let in_progress = standing.requests.subscribe();
-            standing.started.notify_waiters();
+            request.extensions_mut().insert(state.clone());
+            let in_progress = state.requests.subscribe();
+            state.started.notify_waiters();
             let response = router.clone().oneshot(request);
             async move {
                 // The request lasts until its response's body is dropped.
@@ -157,13 +159,13 @@ impl Connection {
         let mut connection = pin!(builder.serve_connection(TokioIo::new(io), service));
         tokio::select! {
             _ = connection.as_mut() => return,
-            () = standing.idle() => {}
+            () = state.idle() => {}
             () = stop.cancelled() => {}
         }
         connection.as_mut().graceful_shutdown();
         let finished = async {
-            standing.requests.closed().await;
-            tokio::time::sleep(CLOSING).await;
+            state.requests.closed().await;
+            tokio::time::sleep(CLOSE_TIMEOUT).await;
         };
         tokio::select! {
             _ = connection => {}
@@ -179,10 +181,10 @@ fn http_settings() -> Builder<TokioExecutor> {
         .http2()
         .timer(TokioTimer::new())
         .keep_alive_interval(PING_INTERVAL)
-        .max_concurrent_streams(CALLS_A_CONNECTION)
+        .max_concurrent_streams(MAX_CALLS_PER_CONNECTION)
         .initial_stream_window_size(CALL_WINDOW)
         // Calls that wait must not use up the window of those that run.
-        .initial_connection_window_size(CALL_WINDOW * CALLS_A_CONNECTION)
+        .initial_connection_window_size(CALL_WINDOW * MAX_CALLS_PER_CONNECTION)
         .max_frame_size(256 << 10)
         .max_send_buf_size(256 << 10);
     builder

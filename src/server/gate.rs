@@ -1,5 +1,5 @@
-//! The door that every gRPC request passes, before its body is read. A path is closed unless it
-//! is listed here as open.
+//! Authenticates every gRPC request before its body is read. A path needs a token unless it is
+//! listed here as open.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,9 +12,9 @@ use http::HeaderMap;
 use http::header::AUTHORIZATION;
 use tonic::{Code, Status};
 
-use super::connections::Standing;
-use crate::access::{Caller, Permission};
-use crate::proto::{LARGEST_REQUEST, LARGEST_UPLOAD};
+use super::connections::ConnectionState;
+use super::uploads::UploadPolicy;
+use crate::access::Caller;
 use crate::service::{Error, Service};
 
 const OPEN: [&str; 3] = [
@@ -22,14 +22,8 @@ const OPEN: [&str; 3] = [
     "/grpc.reflection.v1.ServerReflection/",
     "/grpc.reflection.v1alpha.ServerReflection/",
 ];
-/// The calls that carry photos, with what each needs at least.
-const UPLOADS: [(&str, Permission); 3] = [
-    ("/rlrc.v1.RecognitionService/Identify", Permission::Identify),
-    ("/rlrc.v1.RecognitionService/Verify", Permission::View),
-    ("/rlrc.v1.GalleryService/Enroll", Permission::Edit),
-];
 /// An upload holds one of a few turns, so it may not take longer than this.
-const LONGEST_UPLOAD: Duration = Duration::from_secs(120);
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Lets a request through with its [`Caller`] attached, or refuses it.
 pub async fn admit(State(service): State<Arc<Service>>, request: Request, next: Next) -> Response {
@@ -47,19 +41,19 @@ async fn admit_closed(service: &Service, mut request: Request, next: Next) -> Re
         Some(caller) => caller.clone(),
         None => authenticate(service, request.headers(), request.extensions())?,
     };
-    let upload = UPLOADS.iter().find(|(path, _)| *path == request.uri().path());
-    upload.iter().try_for_each(|&&(_, permission)| caller.token.may(permission))?;
+    let policy = UploadPolicy::of(request.uri().path());
+    policy.photos.iter().try_for_each(|&permission| caller.token.may(permission))?;
     request.extensions_mut().insert(caller);
-    let (response, limit) = if upload.is_some() {
-        let _turn = service.upload_turn().await?;
-        let response = tokio::time::timeout(LONGEST_UPLOAD, next.run(request)).await;
-        (response.or(Err(Error::Idle("completed", LONGEST_UPLOAD.as_secs())))?, LARGEST_UPLOAD)
+    let response = if policy.photos.is_some() {
+        let _turn = service.uploads.turn().await?;
+        let response = tokio::time::timeout(UPLOAD_TIMEOUT, next.run(request)).await;
+        response.or(Err(Error::TimedOut(UPLOAD_TIMEOUT)))?
     } else {
-        (next.run(request).await, LARGEST_REQUEST)
+        next.run(request).await
     };
     // tonic refuses a long message as OUT_OF_RANGE, where gRPC specifies RESOURCE_EXHAUSTED.
     match Status::from_header_map(response.headers()) {
-        Some(status) if status.code() == Code::OutOfRange => Err(Error::TooLarge(limit)),
+        Some(status) if status.code() == Code::OutOfRange => Err(Error::TooLarge(policy.max_message_size)),
         _ => Ok(response),
     }
 }
@@ -70,8 +64,8 @@ pub fn authenticate(
     headers: &HeaderMap,
     extensions: &http::Extensions,
 ) -> Result<Caller, Error> {
-    let standing = extensions.get::<Arc<Standing>>();
-    if standing.is_some_and(|standing| standing.lacks_certificate()) {
+    let connection = extensions.get::<Arc<ConnectionState>>();
+    if connection.is_some_and(|connection| connection.lacks_certificate()) {
         return Err(Error::NoCertificate);
     }
     let header = headers.get(AUTHORIZATION).ok_or(Error::NoToken)?.to_str().or(Err(Error::BadToken))?;
@@ -79,8 +73,9 @@ pub fn authenticate(
         .split_once(' ')
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or(Error::NoToken)?;
-    let caller =
-        service.authenticate(secret.trim(), headers.get("idempotency-key").map(|key| key.as_bytes()))?;
-    standing.inspect(|standing| standing.trust());
+    let caller = service
+        .access
+        .authenticate(secret.trim(), headers.get("idempotency-key").map(|key| key.as_bytes()))?;
+    connection.inspect(|connection| connection.trust());
     Ok(caller)
 }

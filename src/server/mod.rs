@@ -8,6 +8,7 @@ mod monitoring;
 pub mod process;
 mod status;
 pub mod tls;
+mod uploads;
 
 use std::io;
 use std::sync::Arc;

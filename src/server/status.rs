@@ -1,10 +1,13 @@
-//! The one mapping from errors to gRPC codes.
+//! The one mapping from errors to gRPC codes and reasons.
 
 use tonic::{Code, Status};
 
-use crate::pipeline::FrameError;
+use crate::gallery::Unusable;
+use crate::ingest::FrameError;
 use crate::proto;
-use crate::service::Error;
+use crate::proto::ErrorReason;
+use crate::service::enroll::EnrollOutcome;
+use crate::service::{BadRequest, Error, Precondition};
 use crate::store::StoreError;
 use crate::vision::Fault;
 
@@ -16,7 +19,9 @@ impl From<Error> for Status {
             tracing::error!(%error, "a call failed");
         }
         count(code);
-        Self::new(code, error.to_string())
+        let mut status = Self::new(code, error.to_string());
+        reason(&error).inspect(|reason| reason.attach_to(&mut status));
+        status
     }
 }
 
@@ -38,13 +43,15 @@ fn code(error: &Error) -> Code {
     match error {
         Error::NoToken | Error::BadToken | Error::NoCertificate => Code::Unauthenticated,
         Error::Denied(_) => Code::PermissionDenied,
-        Error::Name(_) | Error::Cursor(_) | Error::Invalid(_) | Error::Backup(_) => Code::InvalidArgument,
+        Error::Name(_) | Error::Cursor(_) | Error::BadRequest(_) | Error::Backup(_) => Code::InvalidArgument,
         Error::NotFound(..) => Code::NotFound,
         Error::Exists(..) | Error::Replaced => Code::AlreadyExists,
-        Error::Refused(_) | Error::Unusable(_) => Code::FailedPrecondition,
+        Error::Precondition(_) | Error::Unusable(_) => Code::FailedPrecondition,
         Error::TooMany(..) | Error::TooLarge(_) => Code::ResourceExhausted,
         Error::Raced(_) => Code::Aborted,
-        Error::Idle(..) => Code::DeadlineExceeded,
+        Error::ClientNotSending(_) | Error::ClientNotReading(_) | Error::TimedOut(_) => {
+            Code::DeadlineExceeded
+        }
         Error::Stopping | Error::Stale(_) | Error::Busy => Code::Unavailable,
         Error::Transport(_) => Code::Cancelled,
         Error::Frame(FrameError::Vision(error)) => match error.fault() {
@@ -58,6 +65,19 @@ fn code(error: &Error) -> Code {
         Error::Store(StoreError::Damaged(_)) => Code::DataLoss,
         Error::Store(_) => Code::Unavailable,
     }
+}
+
+/// The cause, for the errors that a client can give its user advice on.
+fn reason(error: &Error) -> Option<ErrorReason> {
+    Some(match error {
+        Error::BadRequest(BadRequest::Picture(EnrollOutcome::SeveralFaces(_))) => ErrorReason::SeveralFaces,
+        Error::Precondition(Precondition::GalleryNotEmpty(_)) => ErrorReason::GalleryNotEmpty,
+        Error::Precondition(Precondition::PeopleEnrolled) => ErrorReason::PeopleEnrolled,
+        Error::Unusable(Unusable::OtherPack(_)) => ErrorReason::NeedsRefit,
+        Error::Unusable(Unusable::Uncalibrated(_)) => ErrorReason::NeedsCalibration,
+        Error::Store(StoreError::Damaged(_)) => ErrorReason::DatabaseDamaged,
+        _ => return None,
+    })
 }
 
 fn count(code: Code) {

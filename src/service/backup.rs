@@ -1,17 +1,20 @@
 //! Everything that a site stores, to and from one file.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt};
+use futures_util::StreamExt;
+use futures_util::stream::BoxStream;
 
 use super::change::Change;
-use super::outlet::{Outlet, Responses};
-use super::{Error, Service};
+use super::limits::Limit;
+use super::replica::Replica;
+use super::tasks::{ResponseSender, Tasks};
+use super::{Error, Precondition, Responses};
 use crate::access::{Action, Caller, Permission};
 use crate::gallery;
+use crate::id::{SampleId, SubjectId};
 use crate::name::Name;
 use crate::store::backup::{BackupError, Decoder, Encoder};
 use crate::store::rows::Record;
@@ -22,73 +25,83 @@ use crate::vision::Extractor;
 const PIECE: usize = 1 << 20;
 const AUDIT_PAGE: i64 = 1_000;
 /// A restore blocks other changes and a backup delays erasure, so neither waits long for its client.
-const PATIENCE: Duration = Duration::from_secs(30);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
 
-impl Service {
+/// A backup file in pieces. Each says whether enrolled people may be replaced.
+pub type RestorePieces = BoxStream<'static, Result<(Bytes, bool), Error>>;
+
+/// The operations on backup files.
+pub struct Backups {
+    replica: Arc<Replica>,
+    tasks: Tasks,
+    in_progress: Limit,
+}
+
+impl Backups {
+    pub(super) fn new(replica: Arc<Replica>, tasks: Tasks) -> Self {
+        Self { replica, tasks, in_progress: Limit::new(2, "backups at once") }
+    }
+
     /// The pieces of a backup file of this moment.
-    pub async fn backup(self: &Arc<Self>, caller: &Caller) -> Result<Responses<Bytes>, Error> {
+    pub async fn backup(&self, caller: &Caller) -> Result<Responses<Bytes>, Error> {
         caller.token.may(Permission::Manage)?;
-        let (slot, reader) = (self.slots.backups.take()?, self.site.store.read().await?);
-        Ok(self.respond(caller, PATIENCE, async move |outlet| {
+        let (slot, reader) = (self.in_progress.take()?, self.replica.store.read().await?);
+        Ok(self.tasks.respond(&caller.token.revoked, CLIENT_TIMEOUT, async move |responses| {
             let _slot = slot;
-            write_backup(reader, &outlet).await
+            write_backup(reader, &responses).await
         }))
     }
 
     /// Replaces all galleries with those in a backup file, and adds its tokens and audit log. Each
     /// piece says whether enrolled people may be replaced. Returns the counts of subjects and samples.
-    pub async fn restore(
-        &self,
-        caller: &Caller,
-        pieces: impl Stream<Item = Result<(Bytes, bool), Error>>,
-    ) -> Result<(usize, usize), Error> {
+    pub async fn restore(&self, caller: &Caller, mut pieces: RestorePieces) -> Result<(usize, usize), Error> {
         caller.token.may(Permission::Manage)?;
-        let mut pieces = pin!(pieces);
-        let mut next = async || {
-            let piece = tokio::time::timeout(PATIENCE, pieces.next()).await;
-            piece.or(Err(Error::Idle("sent", PATIENCE.as_secs())))?.transpose()
-        };
-        let mut piece = next().await?;
+        let mut piece = next_piece(&mut pieces).await?;
         let replace = piece.as_ref().is_some_and(|&(_, replace)| replace);
 
-        let mut change = self.change(caller, Action::Restore, "").await?;
-        let mut snapshot = change.before.clone();
-        if change.earlier.is_none() {
-            for gallery in snapshot.galleries.iter() {
-                if gallery.subject_count() > 0 && !replace {
-                    return Err(Error::Refused("people are enrolled here: use replace to erase them".into()));
-                }
-                change.writer.delete_gallery(gallery.id).await?;
+        let restored = self.replica.change(caller, Action::Restore, "", async |change| {
+            let before = change.before.clone();
+            if before.galleries.iter().any(|gallery| gallery.subject_count() > 0) && !replace {
+                return Err(Precondition::PeopleEnrolled.into());
+            }
+            for id in Vec::from_iter(before.galleries.iter().map(|gallery| gallery.id)) {
+                change.writer.delete_gallery(id).await?;
             }
             let mut decoder = Decoder::default();
             while let Some((bytes, _)) = piece {
-                restore_records(&mut change, decoder.push(&bytes)?).await?;
-                piece = next().await?;
+                restore_records(change, decoder.push(&bytes)?).await?;
+                piece = next_piece(&mut pieces).await?;
             }
             decoder.finish()?;
             if !change.writer.galleries().await?.iter().any(|row| row.name == gallery::DEFAULT) {
                 return Err(BackupError::Damaged("it has no default gallery").into());
             }
-            snapshot = change.commit(None).await?;
-        }
+            Ok(())
+        });
+        let snapshot = restored.await?.after;
         let counts =
             snapshot.galleries.iter().map(|gallery| (gallery.subject_count(), gallery.sample_count()));
         Ok(counts.fold((0, 0), |sum, counts| (sum.0 + counts.0, sum.1 + counts.1)))
     }
 }
 
-async fn write_backup(mut reader: Reader, outlet: &Outlet<Bytes>) -> Result<(), Error> {
+async fn next_piece(pieces: &mut RestorePieces) -> Result<Option<(Bytes, bool)>, Error> {
+    let piece = tokio::time::timeout(CLIENT_TIMEOUT, pieces.next()).await;
+    piece.or(Err(Error::ClientNotSending(CLIENT_TIMEOUT)))?.transpose()
+}
+
+async fn write_backup(mut reader: Reader, responses: &ResponseSender<Bytes>) -> Result<(), Error> {
     let mut file = Encoder::default();
     file.extend(reader.galleries().await?.into_iter().map(Record::Gallery));
     file.extend(reader.tokens().await?.into_iter().map(Record::Token));
     let mut after = 0;
     while let Some(people) = reader.next_people(&mut after).await? {
         for person in people {
-            let crops = reader.crops(person.subject.id, 0..=i64::MAX).await?;
+            let crops = reader.crops(SubjectId(person.subject.id), SampleId::ALL).await?;
             file.push(Record::Subject(person.subject));
             file.extend(person.samples.into_iter().map(Record::Sample));
             file.extend(crops.into_iter().map(Record::Crop));
-            send(outlet, file.take()).await?;
+            send(responses, file.take()).await?;
         }
     }
     let mut before = (i64::MAX, 0);
@@ -97,16 +110,16 @@ async fn write_backup(mut reader: Reader, outlet: &Outlet<Bytes>) -> Result<(), 
     {
         before = (last.time, last.id);
         file.extend(entries.into_iter().map(Record::Audit));
-        send(outlet, file.take()).await?;
+        send(responses, file.take()).await?;
     }
     reader.end().await?;
-    send(outlet, file.finish()).await
+    send(responses, file.finish()).await
 }
 
-async fn send(outlet: &Outlet<Bytes>, bytes: Vec<u8>) -> Result<(), Error> {
+async fn send(responses: &ResponseSender<Bytes>, bytes: Vec<u8>) -> Result<(), Error> {
     let mut bytes = Bytes::from(bytes);
     while !bytes.is_empty() {
-        outlet.send(bytes.split_to(bytes.len().min(PIECE))).await?;
+        responses.send(bytes.split_to(bytes.len().min(PIECE))).await?;
     }
     Ok(())
 }
@@ -140,7 +153,7 @@ fn is_sound(record: &Record) -> bool {
         }
         Record::Subject(row) => is_id(row.id) && is_name(&row.name),
         Record::Sample(row) => is_id(row.id) && row.is_intact(),
-        Record::Audit(row) => row.subject_id == 0 || is_id(row.subject_id),
+        Record::Audit(row) => row.subject_id.is_none_or(is_id),
         Record::Crop(_) | Record::Token(_) => true,
     }
 }

@@ -9,25 +9,33 @@ use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use tokio_util::sync::CancellationToken;
 
+use super::Error;
 use super::limits::{self, at_most};
-use super::{Error, Service, viewed};
+use super::replica::Replica;
+use super::request::GalleryFilter;
 use crate::access::Caller;
+use crate::gallery::{Galleries, Gallery};
+use crate::id::GalleryId;
 use crate::name::Name;
 use crate::pipeline::Faces;
 
 /// A live camera stays listed this long after it goes, so that its silence can raise an alert.
 const REMEMBERED_FOR: Duration = Duration::from_secs(60 * 60);
 /// This bounds the metrics' camera label when ids keep changing.
-const MOST_REMEMBERED: usize = 1_024;
+const MAX_REMEMBERED: usize = 1_024;
 /// Rates are averages over about this many seconds.
 const AVERAGE_OVER: f32 = 2.0;
-const PREVIEWS_LAST: Duration = Duration::from_secs(2);
+/// A camera makes previews for this long after each request for them.
+const PREVIEW_REQUEST_LIFETIME: Duration = Duration::from_secs(2);
+/// The least time between two previews of one camera.
 const PREVIEW_PAUSE: Duration = Duration::from_millis(90);
 
 /// A camera at one moment.
 #[derive(Clone)]
-pub struct Report {
+pub struct CameraReport {
     /// The gallery that it uses.
+    pub gallery_id: GalleryId,
+    /// That gallery's name, which never changes.
     pub gallery: Name,
     /// Its id.
     pub id: Name,
@@ -57,24 +65,31 @@ pub struct Preview {
     pub faces: Faces,
 }
 
-impl Report {
+impl CameraReport {
     /// Frames processed a second, lately.
     pub fn frame_rate(&self) -> f32 {
         self.rate.0 * (-self.rate.1.elapsed().as_secs_f32() / AVERAGE_OVER).exp()
     }
 }
 
-#[derive(Default)]
-pub(super) struct Cameras(Mutex<BTreeMap<(Name, Name), Arc<Camera>>>);
+/// The cameras of this daemon. Clones share them.
+#[derive(Clone)]
+pub struct Cameras {
+    replica: Arc<Replica>,
+    entries: Arc<Mutex<CameraEntries>>,
+}
 
-struct Camera {
-    state: Mutex<State>,
+/// Each camera, by its gallery and its id.
+type CameraEntries = BTreeMap<(GalleryId, Name), Arc<CameraEntry>>;
+
+struct CameraEntry {
+    state: Mutex<CameraState>,
     /// Held by the open stream, so that its last events come before its successor's first.
     turn: Arc<tokio::sync::Mutex<()>>,
 }
 
-struct State {
-    report: Report,
+struct CameraState {
+    report: CameraReport,
     /// Ends the latest stream.
     replaced: CancellationToken,
     previews_asked: Option<Instant>,
@@ -82,31 +97,65 @@ struct State {
 }
 
 /// An open stream's hold on its camera id.
-pub(super) struct Connection {
-    camera: Arc<Camera>,
+pub(super) struct CameraLease {
+    camera: Arc<CameraEntry>,
     /// Cancelled when a newer stream takes the id.
     pub replaced: CancellationToken,
     _turn: OwnedMutexGuard<()>,
 }
 
 impl Cameras {
+    pub(super) fn new(replica: Arc<Replica>) -> Self {
+        Self { replica, entries: Arc::default() }
+    }
+
+    /// The cameras that the caller may see. Those named in `previews` make previews for a while.
+    /// The galleries come with them, for the names of the faces in the previews.
+    pub fn list(
+        &self,
+        caller: &Caller,
+        gallery: &str,
+        previews: &[String],
+    ) -> Result<(Vec<CameraReport>, Galleries), Error> {
+        let galleries = GalleryFilter::new(caller, gallery)?;
+        self.replica.check_fresh()?;
+        at_most(limits::MAX_CAMERAS_PER_REQUEST, "previews", previews.len())?;
+        let report = |camera: &Arc<CameraEntry>| {
+            let mut state = camera.state.lock();
+            let mut report = state.report.clone();
+            if !galleries.covers(report.gallery_id, &report.gallery) || !(report.connected || report.live) {
+                return None;
+            }
+            if previews.iter().any(|id| **id == *report.id) {
+                state.previews_asked = Some(Instant::now());
+            } else {
+                report.preview = None;
+            }
+            Some(report)
+        };
+        let reports = self.entries.lock().values().filter_map(report).collect();
+        Ok((reports, self.replica.snapshot().galleries.clone()))
+    }
+
     /// Ends the camera's open stream, if any, and waits for it to go.
-    pub async fn connect(&self, gallery: &Name, id: &Name, live: bool) -> Connection {
-        let new = || Arc::new(Camera::new(gallery.clone(), id.clone()));
-        let camera = self.0.lock().entry((gallery.clone(), id.clone())).or_insert_with(new).clone();
+    pub(super) async fn connect(&self, gallery: &Gallery, id: &Name, live: bool) -> CameraLease {
+        let new = || Arc::new(CameraEntry::new(gallery, id.clone()));
+        let camera = self.entries.lock().entry((gallery.id, id.clone())).or_insert_with(new).clone();
         let replaced = CancellationToken::new();
         std::mem::replace(&mut camera.state.lock().replaced, replaced.clone()).cancel();
         let turn = camera.turn.clone().lock_owned().await;
         let mut state = camera.state.lock();
         (state.report.connected, state.report.live) = (true, live);
         drop(state);
-        Connection { camera, replaced, _turn: turn }
+        CameraLease { camera, replaced, _turn: turn }
     }
 
-    /// Drops the previews that nobody asks for, and the cameras that have been gone for long.
-    pub fn expire(&self) {
+    /// Drops the previews that nobody asks for, and the cameras that have been gone for long or whose
+    /// gallery has been deleted.
+    pub(super) fn expire(&self) {
         let mut remembered = 0;
-        self.0.lock().retain(|_, camera| {
+        let snapshot = self.replica.snapshot();
+        self.entries.lock().retain(|&(gallery, _), camera| {
             let mut state = camera.state.lock();
             if !state.previews_wanted() {
                 state.report.preview = None;
@@ -114,13 +163,13 @@ impl Cameras {
             let in_use = Arc::strong_count(camera) > 1;
             let recent = !in_use && state.report.live && state.report.last_frame.elapsed() < REMEMBERED_FOR;
             remembered += usize::from(recent);
-            in_use || recent && remembered <= MOST_REMEMBERED
+            in_use || recent && snapshot.galleries.get(gallery).is_some() && remembered <= MAX_REMEMBERED
         });
     }
 
     /// The live cameras, for the metrics. A recording's id could be a file's name, and so a person's.
-    pub fn live(&self) -> Vec<Report> {
-        self.0
+    pub(super) fn live(&self) -> Vec<CameraReport> {
+        self.entries
             .lock()
             .values()
             .map(|camera| camera.state.lock().report.clone())
@@ -129,10 +178,11 @@ impl Cameras {
     }
 }
 
-impl Camera {
-    fn new(gallery: Name, id: Name) -> Self {
-        let report = Report {
-            gallery,
+impl CameraEntry {
+    fn new(gallery: &Gallery, id: Name) -> Self {
+        let report = CameraReport {
+            gallery_id: gallery.id,
+            gallery: gallery.name.clone(),
             id,
             live: false,
             connected: false,
@@ -143,19 +193,23 @@ impl Camera {
             preview: None,
             rate: (0.0, Instant::now()),
         };
-        let state =
-            State { report, replaced: CancellationToken::new(), previews_asked: None, preview_made: None };
+        let state = CameraState {
+            report,
+            replaced: CancellationToken::new(),
+            previews_asked: None,
+            preview_made: None,
+        };
         Self { state: Mutex::new(state), turn: Arc::default() }
     }
 }
 
-impl State {
+impl CameraState {
     fn previews_wanted(&self) -> bool {
-        self.previews_asked.is_some_and(|asked| asked.elapsed() < PREVIEWS_LAST)
+        self.previews_asked.is_some_and(|asked| asked.elapsed() < PREVIEW_REQUEST_LIFETIME)
     }
 }
 
-impl Connection {
+impl CameraLease {
     pub fn note_arrival(&self, at: Instant) {
         self.camera.state.lock().report.last_frame = at;
     }
@@ -178,38 +232,9 @@ impl Connection {
     }
 }
 
-impl Drop for Connection {
+impl Drop for CameraLease {
     fn drop(&mut self) {
         let report = &mut self.camera.state.lock().report;
         (report.connected, report.preview) = (false, None);
-    }
-}
-
-impl Service {
-    /// The cameras that the caller may see. Those named in `previews` make previews for a while.
-    pub fn list_cameras(
-        &self,
-        caller: &Caller,
-        gallery: &str,
-        previews: &[String],
-    ) -> Result<Vec<Report>, Error> {
-        let only = viewed(caller, gallery)?;
-        self.check_fresh()?;
-        at_most(limits::CAMERAS_A_REQUEST, "previews", previews.len())?;
-        let report = |camera: &Arc<Camera>| {
-            let mut state = camera.state.lock();
-            let mut report = state.report.clone();
-            if only.as_ref().is_some_and(|only| *only != report.gallery) || !(report.connected || report.live)
-            {
-                return None;
-            }
-            if previews.iter().any(|id| **id == *report.id) {
-                state.previews_asked = Some(Instant::now());
-            } else {
-                report.preview = None;
-            }
-            Some(report)
-        };
-        Ok(self.cameras.0.lock().values().filter_map(report).collect())
     }
 }

@@ -1,46 +1,60 @@
-//! Adding samples: a verdict for each image, and one transaction for all that are accepted.
+//! Adding samples: an outcome for each image, and one transaction for all that are accepted.
 
 use std::sync::Arc;
 
-use futures_util::{StreamExt, stream};
-
-use super::limits::{self, at_most};
-use super::samples::Capture;
-use super::subjects::insert_subject;
-use super::{Error, Service, compute, subject_name};
+use super::Error;
+use super::capture::Capture;
+use super::change::Change;
+use super::limits::{self, at_most, check_picture_count};
+use super::people::insert_subject;
+use super::replica::Replica;
+use super::request::subject_name;
+use super::tasks::compute;
 use crate::access::{Action, Caller, Permission};
 use crate::gallery::{Gallery, Subject, feature_matrix};
+use crate::id::{SampleId, SubjectId};
+use crate::ingest::FrameError;
 use crate::name::Name;
+use crate::pipeline::Pool;
 use crate::pipeline::review::{Options, Refusal, review};
 use crate::pipeline::still::Selection;
-use crate::pipeline::{FrameError, Worker};
-use crate::store::rows;
-use crate::vision::{Crop, Detection, Effort, Extractor, Flaw, Look, Picture, Rotation, Source, Vision};
+use crate::store::{Reader, rows};
+use crate::vision::{Crop, Detection, Effort, Flaw, Look, Picture, Rotation, Source, Vision};
 
 /// The features of one picture differ by less than this between processors.
 const SAME_FEATURE: f32 = 1e-4;
 
 /// What became of one image.
 #[derive(Debug, thiserror::Error)]
-pub enum Outcome {
+pub enum EnrollOutcome {
     #[error("accepted")]
-    Accepted(i64),
+    Accepted(SampleId),
     #[error("already enrolled: a duplicate adds nothing")]
-    AlreadyEnrolled(i64),
+    AlreadyEnrolled(SampleId),
     #[error("passed over")]
     PassedOver,
     #[error(transparent)]
     Unreadable(#[from] FrameError),
     #[error("no face was found")]
     NoFace,
-    #[error("there are {0} faces: say which one, with --face center or --face largest")]
+    #[error("there are {0} faces, and the request does not say which one")]
     SeveralFaces(usize),
     #[error("{0}")]
     Flawed(Flaw),
     #[error("it is a duplicate: too like a sample that this person already has")]
     Duplicate,
-    #[error("it looks like another enrolled person, {0}: use --force if it is not")]
+    #[error("it looks like another enrolled person, {0}")]
     OtherPerson(Name),
+}
+
+impl EnrollOutcome {
+    /// The sample that holds the image, if one does now.
+    pub fn sample(&self) -> Option<SampleId> {
+        match *self {
+            Self::Accepted(id) | Self::AlreadyEnrolled(id) => Some(id),
+            _ => None,
+        }
+    }
 }
 
 /// The result of an enrolment.
@@ -48,10 +62,21 @@ pub struct Enrolled {
     /// The subject, if it exists now.
     pub subject: Option<Arc<Subject>>,
     /// One for each image, in order.
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<EnrollOutcome>,
 }
 
-impl Service {
+/// The operation that adds samples.
+#[derive(Clone)]
+pub struct Enrollment {
+    replica: Arc<Replica>,
+    stills: Pool,
+}
+
+impl Enrollment {
+    pub(super) fn new(replica: Arc<Replica>, stills: Pool) -> Self {
+        Self { replica, stills }
+    }
+
     /// Adds the acceptable faces in `images` to a subject, creating it if need be.
     pub async fn enroll(
         &self,
@@ -62,12 +87,14 @@ impl Service {
         selection: Selection,
         options: Options,
     ) -> Result<Enrolled, Error> {
-        let (gallery, subject) = (self.gallery(caller, Permission::Edit, gallery)?, subject_name(subject)?);
+        let (gallery, subject) =
+            (self.replica.gallery(caller, Permission::Edit, gallery)?, subject_name(subject)?);
         gallery.recipe()?;
-        check_count("images", images.len())?;
+        check_picture_count("images", images.len())?;
         let extractor = gallery.extractor;
         let mut captures = self
-            .each_still(images, move |worker, image| {
+            .stills
+            .run_each(images, move |worker, image| {
                 let (vision, mut picture) = (worker.vision()?, open(image)?);
                 let face = only_face(selection, vision, &mut picture)?;
                 let look =
@@ -81,86 +108,115 @@ impl Service {
         self.admit(caller, &gallery, &subject, captures, options).await
     }
 
-    /// Works on several pictures in turn with other callers, using every thread that is free.
-    pub(super) async fn each_still<
-        I: Send + 'static,
-        T: Send + 'static,
-        E: From<FrameError> + Send + 'static,
-    >(
-        &self,
-        items: Vec<I>,
-        work: impl Fn(&mut Worker, I) -> Result<T, E> + Copy + Send + Sync + 'static,
-    ) -> Vec<Result<T, E>> {
-        let jobs: Vec<_> =
-            items.into_iter().map(|item| self.stills.run(move |worker| work(worker, item))).collect();
-        stream::iter(jobs).buffered(self.stills.threads() + 1).collect().await
-    }
-
     /// Reviews captured faces against the latest gallery, and stores those that pass.
     pub(super) async fn admit(
         &self,
         caller: &Caller,
         gallery: &Gallery,
         name: &Name,
-        captures: Vec<Result<Capture, Outcome>>,
+        captures: Vec<Result<Capture, EnrollOutcome>>,
         options: Options,
     ) -> Result<Enrolled, Error> {
-        let mut change = self.change(caller, Action::Enroll, &gallery.name).await?;
-        let gallery = change.still(gallery)?;
-        let recipe = gallery.recipe()?;
-        let mut own = gallery.named(name).map(|subject| subject.id);
-        let mut samples =
-            change.writer.person(own.unwrap_or_default()).await?.map_or(Vec::new(), |p| p.samples);
-        let corrections = samples.extract_if(.., |sample| sample.rejected).count();
-
-        let looks: Vec<Look> = captures.iter().flatten().map(|capture| capture.look.clone()).collect();
-        // A repeated request adds nothing, though a video has other frames that could be added.
-        let repeated = change.earlier.is_some()
-            || options.from_video && looks.iter().any(|look| same_sample(&samples, look).is_some());
-        let (existing, recognizer) =
-            (feature_matrix(samples.iter(), recipe.dimensions), recipe.recognizer.clone());
-        let mut refusals =
-            compute(move || review(&looks, existing.view(), own, &recognizer, options)).await?.into_iter();
-
-        let (mut outcomes, held) = (Vec::new(), samples.len());
-        for capture in captures {
-            let capture = match capture {
-                Ok(capture) => capture,
-                Err(outcome) => {
-                    outcomes.push(outcome);
-                    continue;
-                }
-            };
-            outcomes.push(match (refusals.next().flatten(), same_sample(&samples, &capture.look)) {
-                (_, Some(id)) => Outcome::AlreadyEnrolled(id),
-                (Some(refusal), _) => refused(refusal, &gallery),
-                _ if repeated => Outcome::PassedOver,
-                _ => {
-                    at_most(
-                        limits::SAMPLES_A_SUBJECT,
-                        "samples of one subject",
-                        samples.len() + corrections + 1,
-                    )?;
-                    let subject = match own {
-                        Some(id) => id,
-                        None => *own.insert(insert_subject(&mut change, &gallery, name).await?),
-                    };
-                    let sample = capture.store(&mut change, recipe, subject, false).await?;
-                    Outcome::Accepted(samples.push_mut(sample).id)
-                }
-            });
-        }
-        let after =
-            if samples.len() > held { change.commit(own).await?.gallery(&gallery.name)? } else { gallery };
-        Ok(Enrolled { subject: after.named(name).cloned(), outcomes })
+        let faces: Vec<&Capture> = captures.iter().flatten().collect();
+        let changed = self.replica.change(caller, Action::Enroll, &gallery.name, async |change| {
+            let gallery = change.latest(gallery)?;
+            let assessment = Assessment::new(&mut change.writer, gallery, name, &faces, options).await?;
+            assessment.store(change, name, &faces).await
+        });
+        let changed = changed.await?;
+        let gallery = changed.after.gallery(&gallery.name)?;
+        let outcomes = match changed.result {
+            Some(outcomes) => outcomes,
+            None => {
+                let mut reader = self.replica.store.read().await?;
+                Assessment::new(&mut reader, gallery.clone(), name, &faces, options).await?.as_repeat(&faces)
+            }
+        };
+        let mut outcomes = outcomes.into_iter();
+        let outcomes = captures.into_iter().filter_map(|capture| capture.err().or_else(|| outcomes.next()));
+        Ok(Enrolled { subject: gallery.named(name).cloned(), outcomes: outcomes.collect() })
     }
 }
 
-pub(super) fn check_count(things: &'static str, count: usize) -> Result<(), Error> {
-    if count == 0 {
-        return Err(Error::Invalid(format!("the request has no {things}")));
+/// What the review makes of some faces, beside what is stored for the person already.
+struct Assessment {
+    gallery: Arc<Gallery>,
+    /// The person, if they exist.
+    subject: Option<SubjectId>,
+    samples: Vec<rows::Sample>,
+    corrections: Vec<rows::Sample>,
+    /// One for each face.
+    refusals: Vec<Option<Refusal>>,
+    /// The faces are frames of a video that has been enrolled before.
+    known_video: bool,
+}
+
+impl Assessment {
+    async fn new(
+        reader: &mut Reader,
+        gallery: Arc<Gallery>,
+        name: &Name,
+        faces: &[&Capture],
+        options: Options,
+    ) -> Result<Self, Error> {
+        let (recipe, subject) = (gallery.recipe()?, gallery.named(name).map(|subject| subject.id));
+        let mut stored = Vec::new();
+        if let Some(id) = subject {
+            stored = reader.person(id).await?.ok_or(Error::Raced("the subject"))?.samples;
+        }
+        let (corrections, samples): (Vec<_>, Vec<_>) = stored.into_iter().partition(|row| row.rejected);
+        let looks: Vec<Look> = faces.iter().map(|face| face.look.clone()).collect();
+        let known_video =
+            options.from_video && looks.iter().any(|look| same_sample(&samples, look).is_some());
+        let (existing, recognizer) =
+            (feature_matrix(samples.iter(), recipe.dimensions), recipe.recognizer.clone());
+        let own = subject.map(|id| id.0);
+        let refusals = compute(move || review(&looks, existing.view(), own, &recognizer, options)).await?;
+        Ok(Self { gallery, subject, samples, corrections, refusals, known_video })
     }
-    at_most(limits::IMAGES_A_REQUEST, "pictures in one request", count)
+
+    /// Stores the faces that pass, creating the subject if need be.
+    async fn store(
+        mut self,
+        change: &mut Change,
+        name: &Name,
+        faces: &[&Capture],
+    ) -> Result<Vec<EnrollOutcome>, Error> {
+        let (mut outcomes, samples_before) = (Vec::new(), self.samples.len());
+        for (index, face) in faces.iter().enumerate() {
+            if let Some(outcome) = self.reason_to_skip(index, face) {
+                outcomes.push(outcome);
+                continue;
+            }
+            let stored = self.samples.len() + self.corrections.len();
+            at_most(limits::MAX_SAMPLES_PER_SUBJECT, "samples of one subject", stored + 1)?;
+            let subject = match self.subject {
+                Some(id) => id,
+                None => *self.subject.insert(insert_subject(change, &self.gallery, name).await?),
+            };
+            change.concerns(subject);
+            let sample = face.store(change, self.gallery.recipe()?, subject, false).await?;
+            outcomes.push(EnrollOutcome::Accepted(SampleId(self.samples.push_mut(sample).id)));
+        }
+        if self.samples.len() == samples_before {
+            change.discard();
+        }
+        Ok(outcomes)
+    }
+
+    /// The outcomes for a request that has been carried out before, and so adds nothing now.
+    fn as_repeat(&self, faces: &[&Capture]) -> Vec<EnrollOutcome> {
+        let reasons = faces.iter().enumerate().map(|(index, face)| self.reason_to_skip(index, face));
+        reasons.map(|reason| reason.unwrap_or(EnrollOutcome::PassedOver)).collect()
+    }
+
+    /// Why the face at `index` is not to be stored, if it is not.
+    fn reason_to_skip(&self, index: usize, face: &Capture) -> Option<EnrollOutcome> {
+        let enrolled = same_sample(&self.samples, &face.look).map(EnrollOutcome::AlreadyEnrolled);
+        let refusal = self.refusals[index].map(|refusal| refused(refusal, &self.gallery));
+        // A video that is sent again adds nothing, though it has other frames that could be added.
+        enrolled.or(refusal).or(self.known_video.then_some(EnrollOutcome::PassedOver))
+    }
 }
 
 pub(super) fn open(image: Result<Source, FrameError>) -> Result<Picture, FrameError> {
@@ -172,50 +228,41 @@ pub(super) fn only_face(
     selection: Selection,
     vision: &mut Vision,
     picture: &mut Picture,
-) -> Result<Detection, Outcome> {
+) -> Result<Detection, EnrollOutcome> {
     match selection.faces(vision, picture)?[..] {
-        [] => Err(Outcome::NoFace),
+        [] => Err(EnrollOutcome::NoFace),
         [face] => Ok(face),
-        ref several => Err(Outcome::SeveralFaces(several.len())),
+        ref several => Err(EnrollOutcome::SeveralFaces(several.len())),
     }
 }
 
-/// Takes a fresh look at a face that was cut out earlier.
-pub(super) fn recapture(
-    worker: &mut Worker,
-    crop: Crop,
-    extractor: Extractor,
-) -> Result<Capture, FrameError> {
-    let look = worker.vision()?.look(&mut crop.open()?, &crop.detection, extractor, Effort::Still)?;
-    Ok(Capture { look, crop })
-}
-
 /// Where most frames show several people, the rest may show the wrong one alone.
-fn refuse_crowded_video(captures: &mut [Result<Capture, Outcome>]) {
-    let crowded = captures.iter().filter(|capture| matches!(capture, Err(Outcome::SeveralFaces(_)))).count();
+fn refuse_crowded_video(captures: &mut [Result<Capture, EnrollOutcome>]) {
+    let crowded =
+        captures.iter().filter(|capture| matches!(capture, Err(EnrollOutcome::SeveralFaces(_)))).count();
     if crowded > captures.iter().flatten().count() {
         captures
             .iter_mut()
             .filter(|capture| capture.is_ok())
-            .for_each(|alone| *alone = Err(Outcome::PassedOver));
+            .for_each(|alone| *alone = Err(EnrollOutcome::PassedOver));
     }
 }
 
 /// The sample that was made from the same picture as `look`.
-fn same_sample(samples: &[rows::Sample], look: &Look) -> Option<i64> {
+fn same_sample(samples: &[rows::Sample], look: &Look) -> Option<SampleId> {
     let same = |sample: &&rows::Sample| {
         sample.features.iter().zip(&look.features).all(|(a, b)| (a - b).abs() < SAME_FEATURE)
     };
-    samples.iter().find(same).map(|sample| sample.id)
+    samples.iter().find(same).map(|sample| SampleId(sample.id))
 }
 
-fn refused(refusal: Refusal, gallery: &Gallery) -> Outcome {
+fn refused(refusal: Refusal, gallery: &Gallery) -> EnrollOutcome {
     match refusal {
-        Refusal::Flaw(flaw) => Outcome::Flawed(flaw),
-        Refusal::Duplicate => Outcome::Duplicate,
-        Refusal::PassedOver => Outcome::PassedOver,
-        Refusal::OtherPerson(id) => {
-            Outcome::OtherPerson(gallery.subject(id).expect("every class is a subject").name.clone())
-        }
+        Refusal::Flaw(flaw) => EnrollOutcome::Flawed(flaw),
+        Refusal::Duplicate => EnrollOutcome::Duplicate,
+        Refusal::PassedOver => EnrollOutcome::PassedOver,
+        Refusal::OtherPerson(id) => EnrollOutcome::OtherPerson(
+            gallery.subject(SubjectId(id)).expect("every class is a subject").name.clone(),
+        ),
     }
 }

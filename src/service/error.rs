@@ -1,11 +1,17 @@
+//! Why an operation fails. No message names a command or a flag: each client adds its own advice.
+
+use std::time::Duration;
+
+use super::enroll::EnrollOutcome;
 use crate::access::Denied;
 use crate::events::BadCursor;
 use crate::gallery::Unusable;
-use crate::name::NameError;
-use crate::pipeline::FrameError;
+use crate::id::SampleId;
+use crate::ingest::FrameError;
+use crate::name::{Name, NameError};
 use crate::store::StoreError;
 use crate::store::backup::BackupError;
-use crate::vision::VisionError;
+use crate::vision::{Bounds, UnknownExtractor, VisionError};
 
 /// Why an operation failed. Messages may hold names, so they go to the caller and not to the log.
 #[derive(Debug, thiserror::Error)]
@@ -22,14 +28,14 @@ pub enum Error {
     Name(#[from] NameError),
     #[error(transparent)]
     Cursor(#[from] BadCursor),
-    #[error("{0}")]
-    Invalid(String),
+    #[error(transparent)]
+    BadRequest(#[from] BadRequest),
     #[error("there is no {0} {1:?}")]
     NotFound(&'static str, String),
     #[error("there is already a {0} {1:?}")]
     Exists(&'static str, String),
-    #[error("{0}")]
-    Refused(String),
+    #[error(transparent)]
+    Precondition(#[from] Precondition),
     #[error(transparent)]
     Unusable(#[from] Unusable),
     #[error("too many {0}: the limit is {1}")]
@@ -40,12 +46,16 @@ pub enum Error {
     Busy,
     #[error("a newer stream with the same camera id has replaced this one")]
     Replaced,
-    #[error("the client {0} nothing for {1} seconds")]
-    Idle(&'static str, u64),
+    #[error("the client sent nothing for {} seconds", .0.as_secs())]
+    ClientNotSending(Duration),
+    #[error("the client read nothing for {} seconds", .0.as_secs())]
+    ClientNotReading(Duration),
+    #[error("the call did not complete in {} seconds", .0.as_secs())]
+    TimedOut(Duration),
     #[error("the daemon is shutting down")]
     Stopping,
-    #[error("this replica has not reached its database for {0} seconds, and may have missed a change")]
-    Stale(u64),
+    #[error("this replica has not reached its database for {} seconds, and may have missed a change", .0.as_secs())]
+    Stale(Duration),
     #[error("{0}")]
     Transport(String),
     #[error("a message is over the limit of {0} bytes")]
@@ -56,6 +66,67 @@ pub enum Error {
     Store(#[from] StoreError),
     #[error(transparent)]
     Backup(#[from] BackupError),
+}
+
+/// What is wrong with a request, whatever the daemon holds.
+#[derive(Debug, thiserror::Error)]
+pub enum BadRequest {
+    #[error("the request has no {0}")]
+    Empty(&'static str),
+    #[error("{value} is not a value of `{field}`")]
+    UnknownValue { field: &'static str, value: i32 },
+    #[error("the page token is not one that this call returned")]
+    PageToken,
+    #[error(transparent)]
+    Features(#[from] UnknownExtractor),
+    #[error("the role must be camera, viewer or admin")]
+    NoRole,
+    #[error("only a camera token can be bound to camera ids")]
+    CamerasOnOtherRole,
+    #[error(transparent)]
+    Picture(EnrollOutcome),
+    #[error("a stream must start with its set-up message")]
+    NoSetup,
+    #[error("a stream has one set-up message")]
+    SecondSetup,
+    #[error("a message holds neither a set-up nor a frame")]
+    EmptyMessage,
+    #[error("the rotation is {0}: it must be 0, 90, 180 or 270")]
+    Rotation(u32),
+    #[error(
+        "the zone {},{},{},{} is not within the frame: give x, y, width and height as fractions from 0 to 1",
+        .0.x, .0.y, .0.width, .0.height
+    )]
+    Zone(Bounds),
+    #[error("the content type must be {0}")]
+    ContentType(&'static str),
+    #[error("the request is not valid: {0}")]
+    Json(String),
+}
+
+/// Why a sound request cannot be carried out as things stand.
+#[derive(Debug, thiserror::Error)]
+pub enum Precondition {
+    #[error("the default gallery cannot be deleted")]
+    DefaultGallery,
+    #[error("the gallery has {0} subjects, and the request does not force their erasure")]
+    GalleryNotEmpty(usize),
+    #[error("people are enrolled here, and the request does not say to replace them")]
+    PeopleEnrolled,
+    #[error("{:?} has no samples to compare with", &**.0)]
+    NoSamples(Name),
+    #[error("sample {0} cannot be refitted: {1}")]
+    CannotRefit(SampleId, FrameError),
+    #[error("the sighting has no name to take back")]
+    UnnamedSighting,
+    #[error("this is the only admin token: create another first")]
+    OnlyAdminToken,
+    #[error("the given admin token has been revoked: choose a new one")]
+    RevokedAdminToken,
+    #[error("{0}")]
+    AdminTokenNotSaved(String),
+    #[error("{0}")]
+    UnusablePack(std::sync::Arc<str>),
 }
 
 impl From<VisionError> for Error {

@@ -8,25 +8,25 @@ use metrics::{counter, describe_counter, describe_gauge, gauge};
 use super::{Error, Service};
 use crate::access::{Caller, Permission};
 
-impl Service {
-    /// The daemon's CPU time so far, and its resident bytes.
-    pub fn usage(&self, caller: &Caller) -> Result<(Duration, u64), Error> {
-        caller.token.may(Permission::View)?;
-        Ok((cpu_time(), metrics_process::collector::collect().resident_memory_bytes.unwrap_or_default()))
-    }
+/// The daemon's CPU time so far, and its resident bytes.
+pub fn usage(caller: &Caller) -> Result<(Duration, u64), Error> {
+    caller.token.may(Permission::View)?;
+    Ok((cpu_time(), metrics_process::collector::collect().resident_memory_bytes.unwrap_or_default()))
+}
 
+impl Service {
     /// Records the daemon's present state with the current recorder.
     pub fn record_state(&self) {
-        let snapshot = self.site.snapshot();
+        let snapshot = self.replica.snapshot();
         let cameras = self.cameras.live();
         set("rlrc_ready", "Whether the daemon is fit to take cameras.", self.readiness().is_ok().into());
-        set("rlrc_open_streams", "Open camera streams.", self.slots.streams.in_use() as f64);
-        set("rlrc_open_watchers", "Open event streams.", self.slots.watchers.in_use() as f64);
-        set("rlrc_workers", "Threads that process frames.", self.frames.threads() as f64);
+        set("rlrc_open_streams", "Open camera streams.", self.streams.open.in_use() as f64);
+        set("rlrc_open_watchers", "Open event streams.", self.events.watchers.in_use() as f64);
+        set("rlrc_workers", "Threads that process frames.", self.streams.frames.threads() as f64);
         set(
             "rlrc_staleness_seconds",
             "Time since this replica last confirmed that it has every change. Zero with SQLite.",
-            self.site.staleness().as_secs_f64(),
+            self.replica.staleness().as_secs_f64(),
         );
 
         describe_gauge!("rlrc_gallery_subjects", "People in each gallery.");

@@ -4,85 +4,78 @@ use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Error, Service, Settings};
+use super::{BadRequest, Error};
 
 /// Images in one enrolment.
-pub const IMAGES_A_REQUEST: usize = 128;
+pub const MAX_IMAGES_PER_REQUEST: usize = 128;
 /// Samples of one subject, corrections included.
-pub const SAMPLES_A_SUBJECT: usize = 2_000;
+pub const MAX_SAMPLES_PER_SUBJECT: usize = 2_000;
 /// Galleries of one site.
-pub const GALLERIES: usize = 1_000;
+pub const MAX_GALLERIES: usize = 1_000;
 /// Live tokens of one site.
-pub const TOKENS: usize = 10_000;
+pub const MAX_TOKENS: usize = 10_000;
 /// Camera ids bound to one token, or previewed by one request.
-pub const CAMERAS_A_REQUEST: usize = 1_024;
+pub const MAX_CAMERAS_PER_REQUEST: usize = 1_024;
 /// Zones to watch or ignore in one stream.
-pub const ZONES: usize = 64;
+pub const MAX_ZONES: usize = 64;
 /// Items on one page of a listing.
-pub const PAGE: usize = 10_000;
-const DEFAULT_PAGE: usize = 50;
+pub const MAX_PAGE_SIZE: usize = 10_000;
 /// Requests with photos that may wait for their turn.
-const WAITING_UPLOADS: usize = 256;
+const MAX_WAITING_UPLOADS: usize = 256;
 /// Requests with photos that are read and worked on at once, for each worker.
-const UPLOADS_A_WORKER: usize = 3;
+const UPLOADS_PER_WORKER: usize = 3;
 
 /// Refuses `count` things if that is over `limit`.
 pub(super) fn at_most(limit: usize, things: &'static str, count: usize) -> Result<(), Error> {
     if count > limit { Err(Error::TooMany(things, limit)) } else { Ok(()) }
 }
 
-/// The size of page to give when `asked` for one.
-pub(super) fn page_size(asked: u32, most: usize) -> usize {
-    most.min(if asked == 0 { DEFAULT_PAGE } else { asked as usize })
+/// Refuses a request that holds no pictures, or too many. `things` says what they are to the caller.
+pub(super) fn check_picture_count(things: &'static str, count: usize) -> Result<(), Error> {
+    if count == 0 {
+        return Err(BadRequest::Empty(things).into());
+    }
+    at_most(MAX_IMAGES_PER_REQUEST, "pictures in one request", count)
 }
 
 /// A bounded number of things in progress.
 pub(super) struct Limit {
     free: Arc<Semaphore>,
     things: &'static str,
-    most: usize,
+    max: usize,
 }
 
 impl Limit {
-    fn new(most: usize, things: &'static str) -> Self {
-        Self { free: Arc::new(Semaphore::new(most)), things, most }
+    pub fn new(max: usize, things: &'static str) -> Self {
+        Self { free: Arc::new(Semaphore::new(max)), things, max }
     }
 
     /// Takes a place, or refuses at once.
     pub fn take(&self) -> Result<OwnedSemaphorePermit, Error> {
-        self.free.clone().try_acquire_owned().map_err(|_| Error::TooMany(self.things, self.most))
+        self.free.clone().try_acquire_owned().map_err(|_| Error::TooMany(self.things, self.max))
     }
 
     pub fn in_use(&self) -> usize {
-        self.most - self.free.available_permits()
+        self.max - self.free.available_permits()
     }
 }
 
-pub(super) struct Slots {
-    pub streams: Limit,
-    pub watchers: Limit,
-    pub backups: Limit,
-    waiting_uploads: Limit,
-    uploads: Arc<Semaphore>,
+/// Turns to receive a request with photos. A turn is taken before the request's body is read, which
+/// bounds the memory that such requests hold.
+pub struct UploadQueue {
+    waiting: Limit,
+    turns: Arc<Semaphore>,
 }
 
-impl Slots {
-    pub fn new(settings: &Settings) -> Self {
-        Self {
-            streams: Limit::new(settings.max_streams, "open camera streams"),
-            watchers: Limit::new(settings.max_streams, "open event streams"),
-            backups: Limit::new(2, "backups at once"),
-            waiting_uploads: Limit::new(WAITING_UPLOADS, "requests with photos waiting"),
-            uploads: Arc::new(Semaphore::new(UPLOADS_A_WORKER * settings.workers)),
-        }
+impl UploadQueue {
+    pub(super) fn new(workers: usize) -> Self {
+        let waiting = Limit::new(MAX_WAITING_UPLOADS, "requests with photos waiting");
+        Self { waiting, turns: Arc::new(Semaphore::new(UPLOADS_PER_WORKER * workers)) }
     }
-}
 
-impl Service {
-    /// Waits for a turn to receive a request with photos. Taken before its body is read, this
-    /// bounds the memory that such requests hold.
-    pub async fn upload_turn(&self) -> Result<OwnedSemaphorePermit, Error> {
-        let _waiting = self.slots.waiting_uploads.take()?;
-        self.slots.uploads.clone().acquire_owned().await.map_err(|_| Error::Stopping)
+    /// Waits for a turn.
+    pub async fn turn(&self) -> Result<OwnedSemaphorePermit, Error> {
+        let _waiting = self.waiting.take()?;
+        self.turns.clone().acquire_owned().await.map_err(|_| Error::Stopping)
     }
 }

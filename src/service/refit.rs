@@ -2,41 +2,42 @@
 
 use std::sync::Arc;
 
-use super::enroll::recapture;
-use super::samples::stored_crop;
-use super::{Error, Service};
+use super::capture::{Capture, stored_crop};
+use super::galleries::GalleryAdmin;
+use super::{Error, Precondition};
 use crate::access::{Action, Caller, Permission};
 use crate::gallery::{Gallery, Unusable};
+use crate::id::SampleId;
 
-impl Service {
+impl GalleryAdmin {
     /// Computes the features of every sample again, and stores all of them or none. Other changes
     /// go on during the computation.
-    pub async fn refit_gallery(&self, caller: &Caller, name: &str) -> Result<Arc<Gallery>, Error> {
-        let gallery = self.gallery(caller, Permission::Edit, name)?;
+    pub async fn refit(&self, caller: &Caller, name: &str) -> Result<Arc<Gallery>, Error> {
+        let gallery = self.replica.gallery(caller, Permission::Edit, name)?;
         let extractor = gallery.extractor;
-        let recipe = self.site.recipes.get(extractor).map_err(Unusable::Uncalibrated)?;
+        let recipe = self.replica.recipes.get(extractor).map_err(Unusable::Uncalibrated)?;
 
         let mut refitted = Vec::new();
         let subjects: Vec<_> = gallery.subjects_after("").map(|subject| subject.id).collect();
         for subject in subjects {
-            let crops = self.site.store.read().await?.crops(subject, 0..=i64::MAX).await?;
-            let features = self.each_still(crops, move |worker, row| {
-                let id = row.sample_id;
-                let capture = recapture(worker, stored_crop(row)?, extractor)
-                    .map_err(|cause| Error::Refused(format!("sample {id} cannot be refitted: {cause}")))?;
+            let crops = self.replica.store.read().await?.crops(subject, SampleId::ALL).await?;
+            let features = self.stills.run_each(crops, move |worker, row| {
+                let id = SampleId(row.sample_id);
+                let capture = Capture::of_crop(worker, stored_crop(row)?, extractor)
+                    .map_err(|cause| Precondition::CannotRefit(id, cause))?;
                 Ok::<_, Error>((id, capture.look.features.to_vec()))
             });
             refitted.extend(features.await.into_iter().collect::<Result<Vec<_>, _>>()?);
         }
 
-        let mut change = self.change(caller, Action::RefitGallery, &gallery.name).await?;
-        change.still(&gallery)?;
-        for (id, features) in refitted {
-            change.writer.set_features(id, &recipe.model, &features).await?;
-        }
-        if change.writer.mixes_models(gallery.id, &recipe.model).await? {
-            return Err(Error::Raced("the gallery"));
-        }
-        change.commit(None).await?.gallery(&gallery.name)
+        let stored = self.replica.change(caller, Action::RefitGallery, &gallery.name, async |change| {
+            change.latest(&gallery)?;
+            for (id, features) in refitted {
+                change.writer.set_features(id, &recipe.model, &features).await?;
+            }
+            let mixed = change.writer.mixes_models(gallery.id, &recipe.model).await?;
+            if mixed { Err(Error::Raced("the gallery")) } else { Ok(()) }
+        });
+        stored.await?.after.gallery(&gallery.name)
     }
 }

@@ -4,50 +4,71 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::enroll::{Enrolled, Outcome, check_count, recapture};
-use super::limits::{self, at_most};
-pub use super::sighting_log::Sighting;
-use super::sighting_log::SightingLog;
-use super::{Error, Service, subject_name};
+use super::capture::Capture;
+use super::enroll::{EnrollOutcome, Enrolled, Enrollment};
+use super::limits::{self, at_most, check_picture_count};
+use super::replica::Replica;
+use super::request::subject_name;
+use super::{Error, Precondition};
 use crate::access::{Action, Caller, Permission};
 use crate::classify::open_set::Recognizer;
 use crate::gallery::Gallery;
+use crate::history::{Sighting, SightingLog};
+use crate::id::SightingId;
 use crate::name::Name;
+use crate::pipeline::Pool;
 use crate::pipeline::camera::Portrait;
 use crate::pipeline::review::Options;
 
 /// The sightings of one subject, or of one unknown face, newest first.
-pub struct Group {
+pub struct SightingGroup {
     /// Who it is, if known.
     pub subject: Option<Name>,
     /// Never empty.
-    pub sightings: Vec<Listed>,
+    pub sightings: Vec<ListedSighting>,
 }
 
 /// One sighting in a listing.
-pub struct Listed {
+pub struct ListedSighting {
     /// As it was when listed.
     pub sighting: Sighting,
     /// Whether the response holds its picture.
     pub with_crop: bool,
 }
 
-impl Service {
+/// The operations on sightings.
+pub struct Sightings {
+    replica: Arc<Replica>,
+    stills: Pool,
+    log: Arc<SightingLog>,
+    enrollment: Enrollment,
+}
+
+impl Sightings {
+    pub(super) fn new(
+        replica: Arc<Replica>,
+        stills: Pool,
+        log: Arc<SightingLog>,
+        enrollment: Enrollment,
+    ) -> Self {
+        Self { replica, stills, log, enrollment }
+    }
+
     /// A gallery's sightings in groups, the most recently seen first, or `None` if none are kept.
     /// Unless `only` is empty, it says which to list.
-    pub async fn list_sightings(
+    pub async fn list(
         &self,
         caller: &Caller,
         gallery: &str,
-        only: Vec<i64>,
+        only: Vec<SightingId>,
         crops: bool,
-    ) -> Result<Option<Vec<Group>>, Error> {
-        let gallery = self.gallery(caller, Permission::View, gallery)?;
-        at_most(limits::IMAGES_A_REQUEST, "sightings in one request", only.len())?;
-        if !self.sightings.is_enabled() {
+    ) -> Result<Option<Vec<SightingGroup>>, Error> {
+        let gallery = self.replica.gallery(caller, Permission::View, gallery)?;
+        at_most(limits::MAX_IMAGES_PER_REQUEST, "sightings in one request", only.len())?;
+        if !self.log.is_enabled() {
             return Ok(None);
         }
-        let log = self.sightings.clone();
+        let log = self.log.clone();
         let work = move |_: &mut _| {
             let mut sightings = log.of(&gallery);
             group_unknown(&mut sightings, gallery.recognizer()?, &log);
@@ -55,14 +76,14 @@ impl Service {
             sightings.sort_by_key(|sighting| Reverse(sighting.time));
             let mut groups = BTreeMap::<_, Vec<_>>::new();
             for (place, sighting) in sightings.into_iter().enumerate() {
-                let with_crop = crops && place < limits::IMAGES_A_REQUEST;
+                let with_crop = crops && place < limits::MAX_IMAGES_PER_REQUEST;
                 let key = sighting.subject.ok_or(sighting.group);
-                groups.entry(key).or_default().push(Listed { sighting, with_crop });
+                groups.entry(key).or_default().push(ListedSighting { sighting, with_crop });
             }
             let name = |id| Some(gallery.subject(id)?.name.clone());
             let mut groups: Vec<_> = groups
                 .into_iter()
-                .map(|(key, sightings)| Group { subject: key.ok().and_then(name), sightings })
+                .map(|(key, sightings)| SightingGroup { subject: key.ok().and_then(name), sightings })
                 .collect();
             groups.sort_by_key(|group| Reverse(group.sightings[0].sighting.time));
             Ok(Some(groups))
@@ -71,61 +92,65 @@ impl Service {
     }
 
     /// Enrols sightings as samples of a new or existing subject.
-    pub async fn enroll_sightings(
+    pub async fn enroll(
         &self,
         caller: &Caller,
         gallery: &str,
         subject: &str,
-        ids: &[i64],
+        ids: &[SightingId],
         force: bool,
     ) -> Result<Enrolled, Error> {
-        let (gallery, subject) = (self.gallery(caller, Permission::Edit, gallery)?, subject_name(subject)?);
-        check_count("sightings", ids.len())?;
+        let (gallery, subject) =
+            (self.replica.gallery(caller, Permission::Edit, gallery)?, subject_name(subject)?);
+        check_picture_count("sightings", ids.len())?;
         let crops = self.find(&gallery, ids)?.iter().map(|sighting| sighting.portrait.crop.clone()).collect();
         let extractor = gallery.extractor;
-        let captures =
-            self.each_still(crops, move |worker, crop| Ok(recapture(worker, crop, extractor)?)).await;
-        let enrolled =
-            self.admit(caller, &gallery, &subject, captures, Options { force, from_video: false }).await?;
-        // From now on the sightings are the subject's, and are erased with it.
-        if let Some(subject) = &enrolled.subject {
-            for (&id, outcome) in ids.iter().zip(&enrolled.outcomes) {
-                if !matches!(outcome, Outcome::OtherPerson(_)) {
-                    self.sightings.update(id, |kept| {
-                        kept.rename(Some(subject.id));
-                        kept.enrolled = true;
-                    });
-                }
+        let captures = self
+            .stills
+            .run_each(crops, move |worker, crop| Ok(Capture::of_crop(worker, crop, extractor)?))
+            .await;
+        let enrolled = self
+            .enrollment
+            .admit(caller, &gallery, &subject, captures, Options { force, from_video: false })
+            .await?;
+        // From now on, the sightings that became samples are the subject's, and are erased with them.
+        let subject = enrolled.subject.as_ref().map(|subject| subject.id);
+        for (&id, outcome) in ids.iter().zip(&enrolled.outcomes) {
+            if outcome.sample().is_some() {
+                self.log.update(id, |kept| {
+                    kept.set_subject(subject);
+                    kept.enrolled = true;
+                });
+            } else if matches!(outcome, EnrollOutcome::Duplicate) {
+                // It was left out only because the subject has this very picture already.
+                self.log.update(id, |kept| kept.set_subject(subject.or(kept.subject)));
             }
         }
         Ok(enrolled)
     }
 
     /// Records that a named sighting is not that person, so that its face is not given the name again.
-    pub async fn reject_sighting(&self, caller: &Caller, gallery: &str, id: i64) -> Result<(), Error> {
-        let gallery = self.gallery(caller, Permission::Edit, gallery)?;
+    pub async fn reject(&self, caller: &Caller, gallery: &str, id: SightingId) -> Result<(), Error> {
+        let gallery = self.replica.gallery(caller, Permission::Edit, gallery)?;
         let sighting = self.find(&gallery, &[id])?.remove(0);
         let (crop, extractor) = (sighting.portrait.crop.clone(), gallery.extractor);
-        let capture = self.stills.run(move |worker| recapture(worker, crop, extractor)).await?;
+        let capture = self.stills.run(move |worker| Capture::of_crop(worker, crop, extractor)).await?;
 
-        let mut change = self.change(caller, Action::RejectSighting, &gallery.name).await?;
-        if change.earlier.is_some() {
-            return Ok(());
-        }
-        let subject =
-            sighting.subject.ok_or_else(|| Error::Refused("the sighting has no name to take back".into()))?;
-        let gallery = change.still(&gallery)?;
-        let held = change.writer.person(subject).await?.ok_or(Error::Raced("the subject"))?.samples.len();
-        at_most(limits::SAMPLES_A_SUBJECT, "samples of one subject", held + 1)?;
-        capture.store(&mut change, gallery.recipe()?, subject, true).await?;
-        change.commit(Some(subject)).await?;
-        self.sightings
-            .update(id, |kept| (kept.subject, kept.erased_with, kept.enrolled) = (None, None, false));
+        let stored = self.replica.change(caller, Action::RejectSighting, &gallery.name, async |change| {
+            let subject = sighting.subject.ok_or(Precondition::UnnamedSighting)?;
+            let gallery = change.latest(&gallery)?;
+            let held = change.writer.person(subject).await?.ok_or(Error::Raced("the subject"))?.samples.len();
+            at_most(limits::MAX_SAMPLES_PER_SUBJECT, "samples of one subject", held + 1)?;
+            change.concerns(subject);
+            capture.store(change, gallery.recipe()?, subject, true).await
+        });
+        stored.await?;
+        self.log.update(id, |kept| (kept.subject, kept.erased_with, kept.enrolled) = (None, None, false));
         Ok(())
     }
 
-    fn find(&self, gallery: &Gallery, ids: &[i64]) -> Result<Vec<Sighting>, Error> {
-        let find = |&id: &i64| self.sightings.get(id).filter(|sighting| sighting.is_of(gallery));
+    fn find(&self, gallery: &Gallery, ids: &[SightingId]) -> Result<Vec<Sighting>, Error> {
+        let find = |&id: &SightingId| self.log.get(id).filter(|sighting| sighting.belongs_to(gallery));
         ids.iter().map(|id| find(id).ok_or_else(|| Error::NotFound("sighting", id.to_string()))).collect()
     }
 }
@@ -133,7 +158,7 @@ impl Service {
 /// Puts each new unknown sighting in the group whose first member it is most like, or in its own.
 /// Comparing with first members only keeps a chain of look-alikes from merging two people.
 fn group_unknown(sightings: &mut [Sighting], recognizer: &Recognizer, log: &SightingLog) {
-    let mut firsts: BTreeMap<i64, Arc<Portrait>> = BTreeMap::new();
+    let mut firsts: BTreeMap<SightingId, Arc<Portrait>> = BTreeMap::new();
     for sighting in sightings.iter_mut().filter(|sighting| sighting.subject.is_none()) {
         let portrait = sighting.portrait.clone();
         let features = portrait.features.view();

@@ -15,10 +15,10 @@ pub enum StoreError {
     Foreign(PathBuf),
     #[error("the database is from a newer release (schema {found}; this one knows {known}): upgrade rlrc")]
     Newer { found: i64, known: i64 },
-    #[error("the database is damaged ({0}): move it aside, start again and run `rlrc restore`")]
+    #[error("the database is damaged ({0})")]
     Damaged(String),
     #[error(
-        "the database is damaged ({} has been emptied): move it aside, start again and run `rlrc restore`",
+        "the database is damaged ({} has been emptied)",
         .0.display()
     )]
     Emptied(PathBuf),

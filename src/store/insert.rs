@@ -6,7 +6,7 @@ use sqlx::AssertSqlSafe;
 use super::read::Statement;
 use super::rows::Record;
 
-const ROWS_A_STATEMENT: usize = 32;
+const ROWS_PER_STATEMENT: usize = 32;
 
 /// Each table and its columns, with what follows the rows. A table comes after those it refers to.
 const TABLES: [(&str, &str); 6] = [
@@ -27,7 +27,7 @@ pub fn statements(records: Vec<Record>, version: i64) -> Vec<Statement> {
     let mut statements = Vec::new();
     for (records, (table, ending)) in by_table.into_iter().zip(TABLES) {
         let (mut records, columns) = (records.into_iter(), table.split(',').count());
-        while let rows @ 1.. = records.len().min(ROWS_A_STATEMENT) {
+        while let rows @ 1.. = records.len().min(ROWS_PER_STATEMENT) {
             let row =
                 |row| Vec::from_iter((1..=columns).map(|n| format!("${}", row * columns + n))).join(", ");
             let places = Vec::from_iter((0..rows).map(row)).join("), (");
@@ -40,14 +40,14 @@ pub fn statements(records: Vec<Record>, version: i64) -> Vec<Statement> {
     statements
 }
 
-/// The gallery, subject or sample id that a record uses up, or zero.
-pub fn id(record: &Record) -> i64 {
+/// The gallery, subject or sample id that a record uses up, if any.
+pub fn id(record: &Record) -> Option<i64> {
     match record {
-        Record::Gallery(row) => row.id,
-        Record::Subject(row) => row.id,
-        Record::Sample(row) => row.id,
+        Record::Gallery(row) => Some(row.id),
+        Record::Subject(row) => Some(row.id),
+        Record::Sample(row) => Some(row.id),
         Record::Audit(row) => row.subject_id,
-        Record::Crop(_) | Record::Token(_) => 0,
+        Record::Crop(_) | Record::Token(_) => None,
     }
 }
 
@@ -96,7 +96,8 @@ fn bind(sql: Statement, record: Record, version: i64) -> Statement {
             .bind(row.actor)
             .bind(row.action)
             .bind(row.target)
-            .bind(row.subject_id)
+            // The column holds zero for no subject.
+            .bind(row.subject_id.unwrap_or(0))
             .bind(row.request_key),
     }
 }

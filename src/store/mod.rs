@@ -30,10 +30,10 @@ const MAX_CONNECTIONS: u32 = 6;
 /// These stay open, and so go on reading when the disk has become full or read-only.
 const MIN_CONNECTIONS: u32 = 2;
 /// How long a call waits for a database that does not answer.
-pub const PATIENCE: Duration = Duration::from_secs(5);
+pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 /// A connection that has died unnoticed is given up after this long. Erasing a gallery is one statement.
-const LONGEST_READ: Duration = Duration::from_secs(60);
-const LONGEST_WRITE: Duration = Duration::from_secs(600);
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// An open database.
 pub struct Store {
@@ -61,7 +61,7 @@ impl Store {
         let pool = options
             .min_connections(MIN_CONNECTIONS)
             .max_connections(MAX_CONNECTIONS)
-            .acquire_timeout(PATIENCE)
+            .acquire_timeout(ANSWER_TIMEOUT)
             .test_before_acquire(false)
             .after_connect(move |connection, _| {
                 Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })

@@ -7,7 +7,8 @@ use sqlx::query::Query;
 use sqlx::{Any, AnyConnection, Row, Transaction};
 
 use super::rows::{AuditEntry, Crop, Gallery, Person, Sample, Subject, Token};
-use super::{LONGEST_READ, StoreError, within};
+use super::{READ_TIMEOUT, StoreError, within};
+use crate::id::{GalleryId, SampleId, SubjectId};
 
 pub(super) type Statement = Query<'static, Any, AnyArguments>;
 
@@ -36,12 +37,12 @@ impl Reader {
 
     /// Ends the view now. Dropping it does so a little later.
     pub async fn end(self) -> Result<(), StoreError> {
-        within(LONGEST_READ, self.tx.rollback()).await
+        within(READ_TIMEOUT, self.tx.rollback()).await
     }
 
     /// The number of changes made so far.
     pub async fn version(&mut self) -> Result<i64, StoreError> {
-        within(LONGEST_READ, sqlx::query_scalar("SELECT version FROM site").fetch_one(self.connection()))
+        within(READ_TIMEOUT, sqlx::query_scalar("SELECT version FROM site").fetch_one(self.connection()))
             .await
     }
 
@@ -51,10 +52,10 @@ impl Reader {
         self.all(query.bind(version).bind(limit), audit_entry).await
     }
 
-    /// The change that was made with this idempotency key.
-    pub async fn change_by_key(&mut self, request_key: &str) -> Result<Option<AuditEntry>, StoreError> {
+    /// Whether a change has been made here with this idempotency key.
+    pub async fn has_request_key(&mut self, request_key: &str) -> Result<bool, StoreError> {
         let query = select_audit!("WHERE request_key = $1 AND version > 0 LIMIT 1");
-        Ok(self.all(query.bind(request_key.to_owned()), audit_entry).await?.pop())
+        Ok(!self.all(query.bind(request_key.to_owned()), audit_entry).await?.is_empty())
     }
 
     /// Up to `limit` audit entries before the given time and id, newest first.
@@ -90,8 +91,8 @@ impl Reader {
     }
 
     /// The subject with this id.
-    pub async fn person(&mut self, id: i64) -> Result<Option<Person>, StoreError> {
-        Ok(self.people_in(id..=id).await?.pop())
+    pub async fn person(&mut self, id: SubjectId) -> Result<Option<Person>, StoreError> {
+        Ok(self.people_in(id.0..=id.0).await?.pop())
     }
 
     /// The next few subjects of all galleries, in order of id. `after` moves on past them, and the
@@ -123,23 +124,24 @@ impl Reader {
     /// The crops of those samples of a subject whose ids are in a range, in order of id.
     pub async fn crops(
         &mut self,
-        subject: i64,
-        samples: RangeInclusive<i64>,
+        subject: SubjectId,
+        samples: RangeInclusive<SampleId>,
     ) -> Result<Vec<Crop>, StoreError> {
         let query = "SELECT sample_id, geometry, image FROM samples JOIN crops ON sample_id = id
                      WHERE subject_id = $1 AND id BETWEEN $2 AND $3 ORDER BY id";
-        self.all(sqlx::query(query).bind(subject).bind(*samples.start()).bind(*samples.end()), |row| {
+        self.all(sqlx::query(query).bind(subject.0).bind(samples.start().0).bind(samples.end().0), |row| {
             Ok(Crop { sample_id: row.try_get(0)?, geometry: floats(row, 1)?, image: row.try_get(2)? })
         })
         .await
     }
 
     /// Whether any sample in a gallery has features from a model other than `model`.
-    pub async fn mixes_models(&mut self, gallery: i64, model: &str) -> Result<bool, StoreError> {
+    pub async fn mixes_models(&mut self, gallery: GalleryId, model: &str) -> Result<bool, StoreError> {
         let query = "SELECT samples.id FROM samples JOIN subjects ON subject_id = subjects.id
                      WHERE gallery_id = $1 AND model <> $2 LIMIT 1";
-        let found = sqlx::query(query).bind(gallery).bind(model.to_owned()).fetch_optional(self.connection());
-        Ok(within(LONGEST_READ, found).await?.is_some())
+        let found =
+            sqlx::query(query).bind(gallery.0).bind(model.to_owned()).fetch_optional(self.connection());
+        Ok(within(READ_TIMEOUT, found).await?.is_some())
     }
 
     async fn all<T>(
@@ -147,7 +149,7 @@ impl Reader {
         query: Statement,
         convert: fn(&AnyRow) -> sqlx::Result<T>,
     ) -> Result<Vec<T>, StoreError> {
-        let rows = within(LONGEST_READ, query.fetch_all(self.connection())).await?;
+        let rows = within(READ_TIMEOUT, query.fetch_all(self.connection())).await?;
         Ok(rows.iter().map(convert).collect::<Result<_, _>>()?)
     }
 }
@@ -181,7 +183,7 @@ fn audit_entry(row: &AnyRow) -> sqlx::Result<AuditEntry> {
         actor: row.try_get(2)?,
         action: row.try_get(3)?,
         target: row.try_get(4)?,
-        subject_id: row.try_get(5)?,
+        subject_id: Some(row.try_get(5)?).filter(|&id| id != 0),
         request_key: row.try_get(6)?,
     })
 }

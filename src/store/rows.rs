@@ -1,5 +1,5 @@
 //! The stored records. They are also the records of a backup file, so a released tag never
-//! changes its meaning. Times are microseconds since 1970.
+//! changes its meaning. Times are microseconds since 1970, and ids are plain numbers here.
 
 use std::time::SystemTime;
 
@@ -107,9 +107,9 @@ pub struct AuditEntry {
     /// The gallery or token that was changed.
     #[prost(string, tag = 5)]
     pub target: String,
-    /// Zero if the change was not to a subject.
-    #[prost(int64, tag = 6)]
-    pub subject_id: i64,
+    /// The subject that was changed, if one was.
+    #[prost(int64, optional, tag = 6)]
+    pub subject_id: Option<i64>,
     /// A hash of the caller's idempotency key, or empty.
     #[prost(string, tag = 7)]
     pub request_key: String,

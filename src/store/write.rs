@@ -5,7 +5,8 @@ use std::ops::{Deref, DerefMut};
 use super::insert::{self, blob};
 use super::read::{Reader, Statement};
 use super::rows::{AuditEntry, Record};
-use super::{LONGEST_WRITE, StoreError, within};
+use super::{StoreError, WRITE_TIMEOUT, within};
+use crate::id::{GalleryId, SampleId, SubjectId};
 
 /// The version of audit entries that a restore brings in, which no replica need catch up with.
 const RESTORED: i64 = 0;
@@ -39,7 +40,7 @@ impl Writer {
     /// Adds records, which may refer to each other. A token or an audit entry that is there
     /// already stays as it is.
     pub async fn insert(&mut self, records: Vec<Record>) -> Result<(), StoreError> {
-        let largest_id = records.iter().map(insert::id).max().unwrap_or_default();
+        let largest_id = records.iter().filter_map(insert::id).max().unwrap_or_default();
         self.next_id = self.next_id.max(largest_id.saturating_add(1));
         for statement in insert::statements(records, RESTORED) {
             self.run(statement).await?;
@@ -48,33 +49,38 @@ impl Writer {
     }
 
     /// Erases a gallery and all in it.
-    pub async fn delete_gallery(&mut self, id: i64) -> Result<(), StoreError> {
-        self.erase(sqlx::query("DELETE FROM galleries WHERE id = $1").bind(id)).await.map(drop)
+    pub async fn delete_gallery(&mut self, id: GalleryId) -> Result<(), StoreError> {
+        self.erase(sqlx::query("DELETE FROM galleries WHERE id = $1").bind(id.0)).await.map(drop)
     }
 
     /// Erases a subject and its samples.
-    pub async fn delete_subject(&mut self, id: i64) -> Result<(), StoreError> {
-        self.erase(sqlx::query("DELETE FROM subjects WHERE id = $1").bind(id)).await.map(drop)
+    pub async fn delete_subject(&mut self, id: SubjectId) -> Result<(), StoreError> {
+        self.erase(sqlx::query("DELETE FROM subjects WHERE id = $1").bind(id.0)).await.map(drop)
     }
 
     /// Erases a subject's sample. Returns whether there was one.
-    pub async fn delete_sample(&mut self, subject: i64, id: i64) -> Result<bool, StoreError> {
+    pub async fn delete_sample(&mut self, subject: SubjectId, id: SampleId) -> Result<bool, StoreError> {
         self.erase(
-            sqlx::query("DELETE FROM samples WHERE id = $1 AND subject_id = $2").bind(id).bind(subject),
+            sqlx::query("DELETE FROM samples WHERE id = $1 AND subject_id = $2").bind(id.0).bind(subject.0),
         )
         .await
     }
 
     /// Gives a subject a new name and erases the old one.
-    pub async fn rename_subject(&mut self, id: i64, name: &str) -> Result<(), StoreError> {
+    pub async fn rename_subject(&mut self, id: SubjectId, name: &str) -> Result<(), StoreError> {
         let statement = sqlx::query("UPDATE subjects SET name = $1 WHERE id = $2");
-        self.erase(statement.bind(name.to_owned()).bind(id)).await.map(drop)
+        self.erase(statement.bind(name.to_owned()).bind(id.0)).await.map(drop)
     }
 
     /// Replaces a sample's features, if the sample still exists.
-    pub async fn set_features(&mut self, id: i64, model: &str, features: &[f32]) -> Result<(), StoreError> {
+    pub async fn set_features(
+        &mut self,
+        id: SampleId,
+        model: &str,
+        features: &[f32],
+    ) -> Result<(), StoreError> {
         let statement = sqlx::query("UPDATE samples SET model = $1, features = $2 WHERE id = $3");
-        self.erase(statement.bind(model.to_owned()).bind(blob(features)).bind(id)).await.map(drop)
+        self.erase(statement.bind(model.to_owned()).bind(blob(features)).bind(id.0)).await.map(drop)
     }
 
     /// Revokes the token with this hash.
@@ -93,7 +99,7 @@ impl Writer {
             self.run(statement).await?;
         }
         self.run(sqlx::query("UPDATE site SET next_id = $1").bind(self.next_id)).await?;
-        within(LONGEST_WRITE, self.reader.tx.commit()).await
+        within(WRITE_TIMEOUT, self.reader.tx.commit()).await
     }
 
     async fn erase(&mut self, statement: Statement) -> Result<bool, StoreError> {
@@ -103,7 +109,7 @@ impl Writer {
 
     /// Returns whether any row changed.
     pub(super) async fn run(&mut self, statement: Statement) -> Result<bool, StoreError> {
-        Ok(within(LONGEST_WRITE, statement.execute(self.reader.connection())).await?.rows_affected() > 0)
+        Ok(within(WRITE_TIMEOUT, statement.execute(self.reader.connection())).await?.rows_affected() > 0)
     }
 }
 

@@ -14,7 +14,7 @@ use super::runtime::Runtime;
 use super::{Bounds, Detection, Extractor, Picture, Point, Quality, View, VisionError, landmarks, pixels};
 use crate::models::dlib::ShapePredictor;
 use crate::models::{Convention, DetectorKind, Pack, PackError};
-use crate::pipeline::stage::Stage;
+use crate::stage::Stage;
 
 /// What is trimmed from each edge of a dlib chip to leave only the face.
 const CHIP_MARGIN: i32 = 25;

@@ -168,7 +168,7 @@ async fn another_pack_is_refused_until_the_gallery_is_refitted() {
             daemon.identify(faces::photo(A, 1)).await.map(drop),
             daemon.try_enroll("c", vec![faces::photo(C, 1)]).await.map(drop),
         ] {
-            crate::support::assert_refused(call, tonic::Code::FailedPrecondition, "rlrc gallery refit");
+            crate::support::assert_refused(call, tonic::Code::FailedPrecondition, "needs a refit");
         }
         assert_eq!(daemon.json(&["gallery", "refit"])[0]["needs_refit"], false);
         assert_eq!(daemon.subjects().await, before);

@@ -14,14 +14,14 @@ use tokio::net::TcpStream;
 
 use crate::support::daemon::http_client;
 use crate::support::faces::{self, A, B, C};
-use crate::support::{Camera, Daemon, PATIENCE, camera};
+use crate::support::{Camera, Daemon, WAIT_TIMEOUT, camera};
 
 const LIST_SUBJECTS: &str = "GalleryService/ListSubjects";
 const CREATE_SESSION: &str = "AccessService/CreateSession";
 const IDENTIFY: &str = "RecognitionService/Identify";
 
 fn post(daemon: &Daemon, method: &str) -> RequestBuilder {
-    http_client().post(format!("{}/api/rlrc.v1.{method}", daemon.http)).timeout(PATIENCE)
+    http_client().post(format!("{}/api/rlrc.v1.{method}", daemon.http)).timeout(WAIT_TIMEOUT)
 }
 
 fn request(daemon: &Daemon, secret: &str, method: &str, body: impl ToString) -> RequestBuilder {
@@ -116,7 +116,7 @@ impl Announced {
     /// 100 if the daemon wants the body.
     async fn status(&mut self) -> u16 {
         let mut line = String::new();
-        tokio::time::timeout(PATIENCE, self.0.read_line(&mut line)).await.unwrap().unwrap();
+        tokio::time::timeout(WAIT_TIMEOUT, self.0.read_line(&mut line)).await.unwrap().unwrap();
         line.split(' ').nth(1).unwrap().parse().unwrap()
     }
 }

@@ -7,8 +7,9 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use opencv::core::{Mat, Size};
 use opencv::imgproc;
+use rlrc::ingest::FrameError;
 use rlrc::models::Pack;
-use rlrc::pipeline::{FrameError, Pool};
+use rlrc::pipeline::Pool;
 use rlrc::proto::{
     CreateSubjectRequest, DeleteSubjectRequest, Delivery, Frame, LARGEST_FRAME, LARGEST_REQUEST,
     LARGEST_UPLOAD, RecognizeRequest,

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::thread::{self, JoinHandle};
 
 use rlrc::models::Pack;
-use rlrc::pipeline::tracker::{Tracker, Watch};
+use rlrc::pipeline::tracker::{Tracker, TrackerConfig};
 use rlrc::vision::{Effort, Extractor, Models, Vision};
 use tempfile::TempDir;
 
@@ -126,13 +126,14 @@ fn the_cascade_finds_and_follows_faces_and_gives_the_same_embeddings() {
     }
     assert!(embedded_alike >= 37, "{embedded_alike} of 40");
 
-    let (face, mut tracker) = (footage::read(&footage::data("att/s5/1.pgm")), Tracker::new(Watch::default()));
+    let (face, mut tracker) =
+        (footage::read(&footage::data("att/s5/1.pgm")), Tracker::new(TrackerConfig::default()));
     for step in 0..20 {
         let mut picture = jpeg(&pasted(wall(640, 480), &face, [200 + 5 * step, 240]));
         let time = std::time::Duration::from_millis(40) * step.unsigned_abs();
         let faces = tracker.advance(&mut cascade, &mut picture, time).unwrap().faces;
         assert_eq!(
-            faces.iter().map(|face| (face.track, face.disturbed)).collect::<Vec<_>>(),
+            faces.iter().map(|face| (face.track.0, face.disturbed)).collect::<Vec<_>>(),
             [(1, false)],
             "{step}"
         );

@@ -21,7 +21,7 @@ fn raw(format: PixelFormat, width: u32, height: u32, data: Vec<u8>) -> Frame {
     }
 }
 
-async fn watch_events(
+pub async fn watch_events(
     daemon: &Daemon,
     cursor: &str,
 ) -> (Streaming<WatchEventsResponse>, WatchEventsResponse) {
@@ -228,7 +228,9 @@ async fn events_tell_a_tracks_story_and_resume_from_a_cursor() {
 
     let (mut resumed, first) = watch_events(&daemon, &start.cursor).await;
     assert!(!first.missed);
-    assert_eq!(events_until_disconnect(&mut resumed).await, story);
+    let mut story_now = story;
+    story_now[2].subject = "z".into();
+    assert_eq!(events_until_disconnect(&mut resumed).await, story_now, "a replay gives today's names");
 
     let request = DeleteSubjectRequest { subject: "z".into(), ..Default::default() };
     daemon.client().gallery().delete_subject(request).await.unwrap();

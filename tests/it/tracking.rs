@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use opencv::core::Mat;
-use rlrc::pipeline::tracker::{Step, Tracked, Tracker, Watch};
+use rlrc::id::TrackId;
+use rlrc::pipeline::tracker::{TrackedFace, TrackedFrame, Tracker, TrackerConfig};
 use rlrc::vision::{Bounds, MAX_FACES, Picture, Rotation, Source, Vision};
 
 use crate::support::footage::{self, jpeg, middle, noisy, pasted, portraits, raw, resized, vision, wall};
@@ -21,16 +22,16 @@ struct Camera {
 }
 
 impl Camera {
-    fn new(watch: Watch) -> Self {
+    fn new(watch: TrackerConfig) -> Self {
         Self { vision: vision(), tracker: Tracker::new(watch), time: Duration::ZERO }
     }
 
-    fn send(&mut self, mut picture: Picture) -> Step {
+    fn send(&mut self, mut picture: Picture) -> TrackedFrame {
         self.time += FRAME;
         self.tracker.advance(&mut self.vision, &mut picture, self.time).unwrap()
     }
 
-    fn show(&mut self, image: &Mat) -> Vec<Tracked> {
+    fn show(&mut self, image: &Mat) -> Vec<TrackedFace> {
         self.send(jpeg(image)).faces
     }
 }
@@ -51,8 +52,8 @@ fn skipping_keeps_the_faces_of_every_frame_and_finds_new_ones_promptly() {
     let (mut vision, mut expected, mut reported) = (vision(), 0, 0);
     for path in footage::signers().concat().iter().chain(&scenes) {
         let (frames, rate) = footage::clip(path);
-        let mut trackers =
-            [false, true].map(|every_frame| Tracker::new(Watch { every_frame, ..Watch::default() }));
+        let mut trackers = [false, true]
+            .map(|every_frame| Tracker::new(TrackerConfig { every_frame, ..TrackerConfig::default() }));
         let (mut first_seen, mut picked_up, mut tracks) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for (index, frame) in frames.enumerate() {
             let (source, time) = (footage::jpeg_source(&frame), Duration::from_secs_f64(index as f64 / rate));
@@ -62,13 +63,13 @@ fn skipping_keeps_the_faces_of_every_frame_and_finds_new_ones_promptly() {
             });
             tracks.extend(lazy.iter().map(|face| face.track));
             for face in thorough {
-                first_seen.resize(first_seen.len().max(face.track as usize), time);
+                first_seen.resize(first_seen.len().max(face.track.0 as usize), time);
                 expected += 1;
                 if lazy.iter().any(|other| other.detection.bounds.overlap(&face.detection.bounds) > 0.5) {
                     reported += 1;
                     picked_up.insert(face.track);
                 }
-                let waited = time - first_seen[face.track as usize - 1];
+                let waited = time - first_seen[face.track.0 as usize - 1];
                 assert!(
                     picked_up.contains(&face.track) || waited < PICK_UP,
                     "{} at {time:?}",
@@ -87,7 +88,7 @@ fn skipping_keeps_the_faces_of_every_frame_and_finds_new_ones_promptly() {
 #[ignore = "needs ../shared"]
 fn tilted_heads_are_kept() {
     let (frames, rate) = footage::clip(&footage::data("clips/scenes/two-heads-turning.gif"));
-    let (mut vision, mut tracker) = (vision(), Tracker::new(Watch::default()));
+    let (mut vision, mut tracker) = (vision(), Tracker::new(TrackerConfig::default()));
     let count = |(index, frame)| {
         let mut picture = Picture::open(footage::jpeg_source(&frame), Rotation::None).unwrap();
         tracker
@@ -106,7 +107,7 @@ fn a_face_is_picked_up_promptly_whenever_it_appears() {
     let (head, empty) = (&heads(1)[0], wall(640, 480));
     let small = resized(head, 44, 56);
     for (delay, head) in (1..9).zip([head, &small].into_iter().cycle()) {
-        let mut camera = Camera::new(Watch::default());
+        let mut camera = Camera::new(TrackerConfig::default());
         assert!((0..delay).all(|_| camera.show(&noisy(&empty, 3.0)).is_empty()));
         let wait =
             (0..30).position(|_| !camera.show(&noisy(&scene(head, [60 * delay, 300]), 3.0)).is_empty());
@@ -131,7 +132,7 @@ fn a_cut_to_another_person_disturbs_the_track_in_that_very_frame() {
         let frames: Vec<_> = frames.map(|(person, frame)| (person, footage::jpeg_source(frame))).collect();
         for (index, (person, before)) in frames.iter().enumerate() {
             for (_, after) in frames[..index].iter().filter(|(other, _)| other != person) {
-                let mut tracker = Tracker::new(Watch::default());
+                let mut tracker = Tracker::new(TrackerConfig::default());
                 let [first, second] = [(before, FRAME), (after, 2 * FRAME)].map(|(source, time)| {
                     let mut picture = Picture::open(source.clone(), Rotation::None).unwrap();
                     tracker.advance(&mut vision, &mut picture, time).unwrap().faces
@@ -152,7 +153,7 @@ fn a_cut_to_another_person_disturbs_the_track_in_that_very_frame() {
 fn no_track_passes_undisturbed_from_one_person_to_another_in_a_crossing() {
     let heads = heads(6);
     for (pair, speed) in heads.chunks(2).zip([3, 8, 20]) {
-        let mut camera = Camera::new(Watch::default());
+        let mut camera = Camera::new(TrackerConfig::default());
         let (mut owners, mut apart_at_the_end) = (BTreeMap::new(), false);
         for offset in (-160..=160).step_by(speed) {
             let places = [[320 + offset, 240], [320 - offset, 246]];
@@ -175,7 +176,7 @@ fn no_track_passes_undisturbed_from_one_person_to_another_in_a_crossing() {
 #[ignore = "needs ../shared"]
 fn a_still_face_in_noise_is_unchanged_and_a_gap_disturbs_then_ends_it() {
     let (present, absent) = (scene(&heads(1)[0], [200, 200]), wall(640, 480));
-    let mut camera = Camera::new(Watch::default());
+    let mut camera = Camera::new(TrackerConfig::default());
     assert!(!camera.show(&present)[0].disturbed);
     for _ in 0..20 {
         let face = camera.show(&noisy(&present, 3.0))[0];
@@ -183,20 +184,20 @@ fn a_still_face_in_noise_is_unchanged_and_a_gap_disturbs_then_ends_it() {
     }
     assert!((0..10).all(|_| camera.show(&absent).is_empty()));
     let back = camera.show(&present)[0];
-    assert_eq!((back.track, back.disturbed), (1, true));
+    assert_eq!((back.track.0, back.disturbed), (1, true));
     let ended: Vec<_> = (0..40).flat_map(|_| camera.send(jpeg(&absent)).ended).collect();
-    assert_eq!(ended, [1]);
+    assert_eq!(ended, [TrackId(1)]);
 }
 
 #[test]
 #[ignore = "needs ../shared"]
 fn changes_of_size_and_jumps_in_time_keep_the_track_but_disturb_it() {
     let image = scene(&heads(1)[0], [450, 150]);
-    let mut camera = Camera::new(Watch::default());
+    let mut camera = Camera::new(TrackerConfig::default());
     camera.show(&image);
     for (width, height) in [(1280, 960), (333, 251), (1920, 1080), (640, 480)] {
         let face = camera.show(&resized(&image, width, height))[0];
-        assert_eq!((face.track, face.disturbed), (1, true));
+        assert_eq!((face.track.0, face.disturbed), (1, true));
         assert!(
             face.detection.bounds.contains([450.0 * width as f32 / 640.0, 150.0 * height as f32 / 480.0])
         );
@@ -221,12 +222,12 @@ fn a_crowd_in_1080p_a_far_face_in_4k_and_a_close_up_are_followed() {
     let scenes: [(&dyn Fn(i32) -> Mat, u64); 3] = [(&crowd, 20), (&far, 1), (&close_up, 1)];
     for (draw, count) in scenes {
         for encode in [footage::jpeg_source, footage::i420_source] {
-            let mut camera = Camera::new(Watch::default());
+            let mut camera = Camera::new(TrackerConfig::default());
             let mut faces = Vec::new();
             for shift in 0..8 {
                 faces = camera.send(Picture::open(encode(&draw(4 * shift)), Rotation::None).unwrap()).faces;
             }
-            assert!(faces.iter().map(|face| face.track).eq(1..=count), "{faces:?}");
+            assert!(faces.iter().map(|face| face.track.0).eq(1..=count), "{faces:?}");
             assert!(faces.iter().all(|face| !face.disturbed));
         }
     }
@@ -239,7 +240,7 @@ fn faces_beyond_the_limit_are_left_out() {
     let crowd = (0..150).fold(wall(1500, 1200), |scene, index| {
         pasted(scene, head, [50 + index % 15 * 100, 60 + index / 15 * 120])
     });
-    let mut camera = Camera::new(Watch::default());
+    let mut camera = Camera::new(TrackerConfig::default());
     assert!((0..6).all(|_| camera.show(&crowd).len() == MAX_FACES));
     assert_eq!(camera.vision.detect(&mut raw(&crowd)).unwrap().len(), MAX_FACES);
 }
@@ -251,9 +252,9 @@ fn zones_and_the_smallest_face_choose_who_counts() {
     let image = pasted(scene(head, [120, 240]), &resized(head, 180, 228), [480, 240]);
     let left = vec![Bounds { x: 0.0, y: 0.0, width: 0.5, height: 1.0 }];
     for (watch, on_the_left) in [
-        (Watch { zones: left.clone(), ..Watch::default() }, true),
-        (Watch { ignore: left, ..Watch::default() }, false),
-        (Watch { min_face: Some(80), ..Watch::default() }, false),
+        (TrackerConfig { zones: left.clone(), ..TrackerConfig::default() }, true),
+        (TrackerConfig { ignore: left, ..TrackerConfig::default() }, false),
+        (TrackerConfig { min_face: Some(80), ..TrackerConfig::default() }, false),
     ] {
         let mut camera = Camera::new(watch);
         for faces in (0..6).map(|_| camera.show(&image)) {
@@ -265,7 +266,7 @@ fn zones_and_the_smallest_face_choose_who_counts() {
 
 #[test]
 fn noise_at_any_size_starts_no_track() {
-    let mut camera = Camera::new(Watch::default());
+    let mut camera = Camera::new(TrackerConfig::default());
     for (width, height) in [(640, 480), (1, 1), (3, 900), (2000, 2), (97, 61)] {
         for encode in [jpeg, raw] {
             assert!((0..8).all(|_| camera.send(encode(&noisy(&wall(width, height), 12.0))).faces.is_empty()));
@@ -279,7 +280,7 @@ fn a_frame_that_cannot_be_decoded_is_an_error_even_between_scans() {
     let mut broken = file.to_vec();
     let table = broken.windows(2).position(|marker| marker == [0xff, 0xc4]).unwrap();
     broken[table + 5..][..16].fill(0xfe);
-    let mut camera = Camera::new(Watch::default());
+    let mut camera = Camera::new(TrackerConfig::default());
     camera.show(&wall(640, 480));
     let mut picture = Picture::open(Source::Encoded(broken.into()), Rotation::None).unwrap();
     let error = camera.tracker.advance(&mut camera.vision, &mut picture, camera.time + FRAME).unwrap_err();

@@ -10,11 +10,11 @@ use anyhow::ensure;
 use futures_util::future::join_all;
 
 use super::connection::{InGallery, explain};
+use super::long_running;
 use super::output::Format;
-use super::patience;
 use report::Report;
 use run::Run;
-use settings::{Camera, Settings};
+use settings::{CameraPlan, StreamOptions};
 
 /// The arguments of `rlrc stream`.
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ pub struct Args {
     #[arg(long)]
     quiet: bool,
     #[command(flatten)]
-    settings: Settings,
+    settings: StreamOptions,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -47,8 +47,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut cameras = args.settings.cameras(args.cameras.as_deref(), &args.source, &args.place.gallery)?;
     ensure!(args.annotate.is_none() || cameras.len() == 1, "--annotate takes one source");
     let labelled = args.cameras.is_some() || cameras.len() > 1;
-    let stop = patience::stop_signal()?;
-    let start = |camera: Camera| Run {
+    let stop = long_running::stop_signal()?;
+    let start = |camera: CameraPlan| Run {
         report: (!args.quiet)
             .then(|| Report::new(args.format, labelled.then(|| camera.setup.camera.clone()))),
         camera,

@@ -14,10 +14,10 @@ use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
 use super::report::Report;
-use super::settings::Camera;
+use super::settings::CameraPlan;
 use crate::backoff::Backoff;
 use crate::cli::connection::{Connection, explain};
-use crate::cli::patience::may_pass;
+use crate::cli::long_running::is_transient;
 use crate::client::annotate::Annotator;
 use crate::client::replay::Replay;
 use crate::client::source::{Source, SourceError};
@@ -32,7 +32,7 @@ const SOUND_AFTER: Duration = Duration::from_secs(10);
 
 /// A camera at work.
 pub struct Run<'a> {
-    pub camera: Camera,
+    pub camera: CameraPlan,
     pub connection: &'a Connection,
     pub fps: Option<f64>,
     pub annotate: Option<&'a Path>,
@@ -183,6 +183,6 @@ fn send_frames(
 fn is_worth_retrying(error: &anyhow::Error, opened: bool) -> bool {
     match error.downcast_ref::<SourceError>() {
         Some(error) => opened || matches!(error, SourceError::Network(_)),
-        None => error.downcast_ref::<Status>().is_some_and(may_pass),
+        None => error.downcast_ref::<Status>().is_some_and(is_transient),
     }
 }

@@ -21,7 +21,7 @@ const ROTATIONS: [(u32, Rotation); 4] =
 /// One camera's settings, as they are given. A flag stands for every camera whose table lacks its key.
 #[derive(Clone, clap::Args, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a [[camera]] table")]
-pub struct Settings {
+pub struct StreamOptions {
     #[arg(skip)]
     source: Option<toml::Value>,
     #[arg(skip)]
@@ -53,7 +53,7 @@ pub struct Settings {
 }
 
 /// A camera whose settings have been checked.
-pub struct Camera {
+pub struct CameraPlan {
     pub origin: Origin,
     pub setup: StreamSetup,
     pub rotation: Rotation,
@@ -63,17 +63,17 @@ pub struct Camera {
 #[serde(deny_unknown_fields)]
 struct File {
     #[serde(default)]
-    camera: Vec<Settings>,
+    camera: Vec<StreamOptions>,
 }
 
-impl Settings {
+impl StreamOptions {
     /// The cameras of `file` and of `sources`, with these flags filling in for them.
     pub fn cameras(
         &self,
         file: Option<&Path>,
         sources: &[String],
         gallery: &str,
-    ) -> anyhow::Result<Vec<Camera>> {
+    ) -> anyhow::Result<Vec<CameraPlan>> {
         let mut cameras = match file {
             Some(path) => self.read(path, gallery).with_context(|| format!("in {}", path.display()))?,
             None => Vec::new(),
@@ -89,11 +89,11 @@ impl Settings {
         Ok(cameras)
     }
 
-    fn read(&self, path: &Path, gallery: &str) -> anyhow::Result<Vec<Camera>> {
+    fn read(&self, path: &Path, gallery: &str) -> anyhow::Result<Vec<CameraPlan>> {
         let file: File =
             config::read_toml(path).map_err(|error| anyhow!(without_urls(&error.to_string())))?;
         ensure!(!file.camera.is_empty(), "there is no [[camera]] table");
-        let camera = |table: Settings| {
+        let camera = |table: StreamOptions| {
             let origin = match &table.source {
                 Some(toml::Value::String(text)) => text.parse()?,
                 Some(toml::Value::Integer(index)) => index.to_string().parse()?,
@@ -105,7 +105,7 @@ impl Settings {
         numbered.map(|(n, table)| camera(table).with_context(|| format!("camera {n}"))).collect()
     }
 
-    fn camera(self, origin: Origin, flags: &Self, gallery: &str) -> anyhow::Result<Camera> {
+    fn camera(self, origin: Origin, flags: &Self, gallery: &str) -> anyhow::Result<CameraPlan> {
         let id = self.id.or_else(|| flags.id.clone()).unwrap_or_else(|| origin.default_id());
         ensure!(without_urls(&id) == id, "the camera id is a URL, which could put a password in the metrics");
         let degrees = self.rotation.or(flags.rotation).unwrap_or_default();
@@ -127,7 +127,7 @@ impl Settings {
             zones: boxes(self.zones, &flags.zones),
             ignore: boxes(self.ignore, &flags.ignore),
         };
-        Ok(Camera { origin, setup, rotation })
+        Ok(CameraPlan { origin, setup, rotation })
     }
 }
 

@@ -12,8 +12,8 @@ use rumqttc::{AsyncClient, Event, EventLoop, LastWill, MqttOptions, Outgoing, Pa
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use url::Url;
 
-use super::outbox::{self, Outbox, Outcome};
-use super::presence::{Change, Presence};
+use super::outbox::{self, Outbox, SinkOutcome};
+use super::presence::{Presence, PresenceUpdate};
 use super::{SinkError, home_assistant};
 use crate::backoff::Backoff;
 use crate::tls::ServerTrust;
@@ -31,7 +31,7 @@ const MAX_PACKET_BYTES: usize = 1 << 20;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
 
 /// What an operator chooses.
-pub struct Settings<'a> {
+pub struct BrokerConfig<'a> {
     /// `mqtt://` or `mqtts://`, with any user name and password.
     pub url: &'a str,
     /// The certificates to trust in place of the system's.
@@ -54,7 +54,7 @@ pub struct Broker {
 
 impl Broker {
     /// Checks the settings.
-    pub fn new(settings: &Settings) -> Result<Self, SinkError> {
+    pub fn new(settings: &BrokerConfig) -> Result<Self, SinkError> {
         let url = Url::parse(settings.url).or(Err(SinkError::BrokerUrl))?;
         let (transport, usual_port) = match url.scheme() {
             "mqtt" => (Transport::tcp(), 1883),
@@ -107,10 +107,10 @@ impl Broker {
             self.publish_states(&mut link, presence).await?;
             tokio::select! {
                 next = outbox.peek() => {
-                    let Some(delivery) = next else { break };
-                    let base = self.base(&delivery.event.gallery, &delivery.event.camera);
-                    link.publish(&format!("{base}/event"), &outbox::body(&delivery), false).await?;
-                    outbox.settle(&delivery, Outcome::Delivered);
+                    let Some(item) = next else { break };
+                    let base = self.base(&item.event.gallery, &item.event.camera);
+                    link.publish(&format!("{base}/event"), &outbox::body(&item), false).await?;
+                    outbox.settle(&item, SinkOutcome::Delivered);
                 }
                 _ = period.tick() => presence.repeat(self.discovery.as_mut().is_some_and(Discovery::resume)),
                 // Polling keeps the connection alive, and finds out when it is not.
@@ -123,7 +123,7 @@ impl Broker {
     }
 
     async fn publish_states(&mut self, link: &mut Link, presence: &mut Presence) -> anyhow::Result<()> {
-        for Change { place: (gallery, camera), new, state } in presence.changes() {
+        for PresenceUpdate { place: (gallery, camera), new, state } in presence.changes() {
             let base = self.base(&gallery, &camera);
             if let (true, Some(discovery)) = (new, &mut self.discovery) {
                 discovery.announce(link, &camera, &base, &self.status_topic).await?;

@@ -10,7 +10,7 @@ use tokio::task::unconstrained;
 use tokio_util::sync::CancellationToken;
 
 use crate::backoff::Backoff;
-use crate::events::{Cursor, Delivery, Feed, Kind};
+use crate::events::{Cursor, Feed, FeedItem, Kind};
 use crate::tls;
 
 /// An older event is not sent, since nobody can act on it any more.
@@ -18,7 +18,7 @@ const MAX_EVENT_AGE: Duration = Duration::from_secs(10 * 60);
 
 /// What became of an event.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Outcome {
+pub enum SinkOutcome {
     Delivered,
     /// The receiver answered that it does not take this event.
     Refused,
@@ -26,7 +26,7 @@ pub enum Outcome {
     Expired,
 }
 
-/// One sink's position in the feed. An event is *settled* once it has an [`Outcome`]. Until then each
+/// One sink's position in the feed. An event is *settled* once it has an [`SinkOutcome`]. Until then each
 /// attempt reads it from the feed again, so a name that is erased meanwhile is not sent.
 pub struct Outbox {
     feed: Arc<Feed>,
@@ -38,7 +38,7 @@ pub struct Outbox {
     backoff: Backoff,
     /// The cause of the latest failure, so that the same cause is logged only once.
     last_failure: Option<String>,
-    /// In the order of [`Outcome`].
+    /// In the order of [`SinkOutcome`].
     outcomes: [Counter; 3],
     overruns: Counter,
     failures: Counter,
@@ -75,31 +75,31 @@ impl Outbox {
 
     /// Waits for the oldest event that is not settled. Returns `None` once the daemon is stopping and
     /// there is none. Cancelling this loses nothing.
-    pub async fn peek(&mut self) -> Option<Delivery> {
+    pub async fn peek(&mut self) -> Option<FeedItem> {
         loop {
             let mut events = self.feed.subscribe(Some(self.settled));
-            let mut delivery = tokio::select! {
+            let mut item = tokio::select! {
                 biased;
                 // Tokio makes a busy task yield now and then, which must not pass for an empty feed.
-                delivery = unconstrained(events.next(|_| true)) => delivery?,
+                item = unconstrained(events.next(|_| true)) => item?,
                 () = self.stop.cancelled() => return None,
             };
-            if delivery.event.time.elapsed().is_ok_and(|age| age > MAX_EVENT_AGE) {
-                self.settle(&delivery, Outcome::Expired);
+            if item.event.time.elapsed().is_ok_and(|age| age > MAX_EVENT_AGE) {
+                self.settle(&item, SinkOutcome::Expired);
             } else {
-                self.overruns.increment((delivery.missed && !self.missed).into());
-                self.missed |= delivery.missed;
-                delivery.missed = self.missed;
-                return Some(delivery);
+                self.overruns.increment((item.missed && !self.missed).into());
+                self.missed |= item.missed;
+                item.missed = self.missed;
+                return Some(item);
             }
         }
     }
 
     /// Moves past an event.
-    pub fn settle(&mut self, delivery: &Delivery, outcome: Outcome) {
-        (self.settled, self.missed) = (delivery.cursor, outcome != Outcome::Delivered);
+    pub fn settle(&mut self, item: &FeedItem, outcome: SinkOutcome) {
+        (self.settled, self.missed) = (item.cursor, outcome != SinkOutcome::Delivered);
         self.outcomes[outcome as usize].increment(1);
-        if outcome == Outcome::Delivered {
+        if outcome == SinkOutcome::Delivered {
             self.backoff.reset();
             self.reached();
         }
@@ -142,7 +142,7 @@ impl Outbox {
 }
 
 /// An event as every sink sends it.
-pub fn body(Delivery { event, cursor, missed }: &Delivery) -> String {
+pub fn body(FeedItem { event, subject, previous_name, cursor, missed }: &FeedItem) -> String {
     json!({
         "id": cursor.to_string(),
         "kind": kind_name(event.kind),
@@ -150,10 +150,10 @@ pub fn body(Delivery { event, cursor, missed }: &Delivery) -> String {
         "gallery": &*event.gallery,
         "camera": &*event.camera,
         "live": event.live,
-        "track": (event.track > 0).then_some(event.track),
-        "subject": event.subject.as_ref().map(|named| &*named.name),
-        "score": event.subject.as_ref().map(|named| named.score),
-        "previous_subject": event.previous.as_ref().map(|named| &*named.name),
+        "track": event.track.map(|id| id.0),
+        "subject": subject.as_ref().map(|(name, _)| &**name),
+        "score": subject.as_ref().map(|(_, score)| score),
+        "previous_subject": previous_name.as_deref(),
         "missed": missed,
     })
     .to_string()
@@ -176,7 +176,6 @@ mod tests {
 
     use super::*;
     use crate::events::Event;
-    use crate::name::Name;
 
     #[tokio::test]
     async fn old_events_expire_and_a_stopping_sink_gets_all_the_rest() {
@@ -184,15 +183,13 @@ mod tests {
         let mut outbox = Outbox::new(feed.clone(), "test".to_owned(), stop.clone());
         for track in 0..500 {
             let time = SystemTime::now() - if track < 2 { 2 * MAX_EVENT_AGE } else { Duration::ZERO };
-            let (gallery, camera) = (Name::stored("default"), Name::stored("door"));
-            let (kind, subject, previous) = (Kind::Appeared, None, None);
-            feed.publish(Event { kind, time, gallery, camera, live: true, track, subject, previous });
+            feed.publish(Event { time, ..Event::example(track) });
         }
         stop.cancel();
         let mut sent = Vec::new();
-        while let Some(delivery) = outbox.peek().await {
-            outbox.settle(&delivery, Outcome::Delivered);
-            sent.push((delivery.event.track, delivery.missed));
+        while let Some(item) = outbox.peek().await {
+            outbox.settle(&item, SinkOutcome::Delivered);
+            sent.push((item.event.track.unwrap().0, item.missed));
         }
         assert_eq!(sent, Vec::from_iter((2..500).map(|track| (track, track == 2))));
     }

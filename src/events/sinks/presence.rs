@@ -6,29 +6,30 @@ use futures_util::FutureExt;
 use serde_json::json;
 use tokio::task::unconstrained;
 
-use crate::events::{Delivery, Feed, Kind, Subscription};
+use crate::events::{Feed, FeedItem, Kind, Subscription};
+use crate::id::{GalleryId, SubjectId, TrackId};
 use crate::name::Name;
 
 /// A gallery and a camera id.
-pub type Place = (Name, Name);
+pub type CameraKey = (Name, Name);
 
-/// The live cameras that are connected, and those whose going has yet to be told.
+/// The live cameras that are connected, and those whose disconnection has yet to be published.
 pub struct Presence {
     events: Subscription,
-    cameras: BTreeMap<Place, Camera>,
-    changed: BTreeSet<Place>,
+    cameras: BTreeMap<CameraKey, CameraPresence>,
+    changed: BTreeSet<CameraKey>,
 }
 
 #[derive(Default)]
-struct Camera {
+struct CameraPresence {
     connected: bool,
     announced: bool,
-    tracks: BTreeMap<u64, Option<Name>>,
+    tracks: BTreeMap<TrackId, Option<(GalleryId, SubjectId)>>,
 }
 
 /// A camera's state, to be published.
-pub struct Change {
-    pub place: Place,
+pub struct PresenceUpdate {
+    pub place: CameraKey,
     /// The broker has not heard of the camera since either of them connected.
     pub new: bool,
     pub state: String,
@@ -46,25 +47,27 @@ impl Presence {
     }
 
     /// The cameras whose state has changed, as they are now, so that an outage is never replayed.
-    pub fn changes(&mut self) -> Vec<Change> {
-        while let Some(Some(delivery)) = unconstrained(self.events.next(|event| event.live)).now_or_never() {
-            self.apply(delivery);
+    pub fn changes(&mut self) -> Vec<PresenceUpdate> {
+        while let Some(Some(item)) = unconstrained(self.events.next(|event| event.live)).now_or_never() {
+            self.apply(item);
         }
         std::mem::take(&mut self.changed).into_iter().filter_map(|place| self.change(place)).collect()
     }
 
-    fn change(&mut self, place: Place) -> Option<Change> {
+    fn change(&mut self, place: CameraKey) -> Option<PresenceUpdate> {
         let camera = self.cameras.get_mut(&place)?;
-        let people: BTreeSet<&str> = camera.tracks.values().flatten().map(|name| &**name).collect();
+        let subjects = camera.tracks.values().flatten();
+        let names = subjects.filter_map(|&(gallery, subject)| self.events.name_of(gallery, subject));
+        let people: BTreeSet<String> = names.map(|name| name.to_string()).collect();
         let state = json!({ "connected": camera.connected, "faces": camera.tracks.len(), "people": people });
         let new = !std::mem::replace(&mut camera.announced, true);
         if !camera.connected {
             self.cameras.remove(&place);
         }
-        Some(Change { place, new, state: state.to_string() })
+        Some(PresenceUpdate { place, new, state: state.to_string() })
     }
 
-    fn apply(&mut self, Delivery { event, missed, .. }: Delivery) {
+    fn apply(&mut self, FeedItem { event, missed, .. }: FeedItem) {
         if missed {
             // Anyone may have left meanwhile.
             self.cameras.values_mut().for_each(|camera| camera.tracks.clear());
@@ -73,10 +76,12 @@ impl Presence {
         let place = (event.gallery, event.camera);
         let camera = self.cameras.entry(place.clone()).or_default();
         camera.connected = event.kind != Kind::CameraDisconnected;
-        match event.kind {
-            Kind::CameraConnected | Kind::CameraDisconnected => camera.tracks.clear(),
-            Kind::Left => _ = camera.tracks.remove(&event.track),
-            _ => _ = camera.tracks.insert(event.track, event.subject.map(|named| named.name)),
+        match (event.kind, event.track) {
+            (_, None) => camera.tracks.clear(),
+            (Kind::Left, Some(track)) => _ = camera.tracks.remove(&track),
+            (_, Some(track)) => {
+                camera.tracks.insert(track, event.subject.map(|matched| (event.gallery_id, matched.subject)));
+            }
         }
         self.changed.insert(place);
     }

@@ -10,8 +10,8 @@ use reqwest::{Client, StatusCode, Url, redirect};
 use sha2::Sha256;
 
 use super::SinkError;
-use super::outbox::{self, Outbox, Outcome};
-use crate::events::Delivery;
+use super::outbox::{self, Outbox, SinkOutcome};
+use crate::events::FeedItem;
 use crate::tls::ServerTrust;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(15);
@@ -46,16 +46,16 @@ impl Webhook {
     }
 
     pub(super) async fn run(self, mut outbox: Outbox) {
-        while let Some(delivery) = outbox.peek().await {
-            match self.post(&delivery).await {
+        while let Some(item) = outbox.peek().await {
+            match self.post(&item).await {
                 Ok(status) if status.is_success() => {
-                    outbox.settle(&delivery, Outcome::Delivered);
+                    outbox.settle(&item, SinkOutcome::Delivered);
                     continue;
                 }
                 Ok(status) => {
                     outbox.failed(format_args!("the receiver answered {status}"));
-                    if !is_worth_retrying(status, delivery.event.time.elapsed().unwrap_or_default()) {
-                        outbox.settle(&delivery, Outcome::Refused);
+                    if !is_worth_retrying(status, item.event.time.elapsed().unwrap_or_default()) {
+                        outbox.settle(&item, SinkOutcome::Refused);
                         continue;
                     }
                 }
@@ -68,8 +68,8 @@ impl Webhook {
         }
     }
 
-    async fn post(&self, delivery: &Delivery) -> reqwest::Result<StatusCode> {
-        let (id, body) = (delivery.cursor.to_string(), outbox::body(delivery));
+    async fn post(&self, item: &FeedItem) -> reqwest::Result<StatusCode> {
+        let (id, body) = (item.cursor.to_string(), outbox::body(item));
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let signature = self.signer.clone().chain_update(format!("{id}.{now}.{body}")).finalize();
         let request = self

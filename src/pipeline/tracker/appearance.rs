@@ -17,9 +17,9 @@ struct Region {
     tolerance: f32,
 }
 
-/// Hair and neck tell look-alikes apart, where the face alone does not...
+/// Hair and neck tell look-alikes apart, where the face alone does not.
 const HEAD: Region = Region { width: 26, height: 32, tolerance: 0.28 };
-/// ...and the face alone is unaffected by a busy background.
+/// The face alone is unaffected by a busy background.
 const FACE: Region = Region { width: 18, height: 24, tolerance: 0.4 };
 
 /// Stillness is judged on means over squares of this side, which sensor noise barely moves.

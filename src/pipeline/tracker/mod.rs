@@ -4,17 +4,18 @@
 //! few times a second, and only where the frame has changed.
 
 mod appearance;
+mod config;
+mod followed;
 mod motion;
-mod track;
-mod watch;
 
 use std::time::Duration;
 
-pub use watch::Watch;
+pub use config::TrackerConfig;
 
+use self::followed::{Continuity, FollowedFace, FoundFace, seek};
 use self::motion::Thumbnail;
-use self::track::{Presence, Sighting, Track, seek};
-use super::stage::Stage;
+use crate::id::TrackId;
+use crate::stage::Stage;
 use crate::vision::{Bounds, Detection, MAX_FACES, Picture, Vision, VisionError, same_face};
 
 /// How often changed areas are scanned for new faces.
@@ -23,12 +24,14 @@ const SCAN_INTERVAL: Duration = Duration::from_millis(150);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(3);
 /// The time taken to pass when timestamps stand still or go backwards.
 const ASSUMED_INTERVAL: Duration = Duration::from_millis(100);
-/// After a longer pause, anyone may have taken anyone's place. No pause counts for more than the other.
-const LONGEST_SMOOTH_INTERVAL: Duration = Duration::from_millis(1100);
+/// After a longer pause between frames, anyone may have taken anyone's place.
+pub(super) const LONGEST_SMOOTH_INTERVAL: Duration = Duration::from_millis(1100);
+/// No pause between frames counts for more than this.
 const LONGEST_INTERVAL: Duration = Duration::from_secs(60);
 /// A window can miss a tilted head that the scan, with more around it, is sure of. The scan's answer
-/// stands from this confidence, if it saw the face at least this large.
+/// stands if it has this confidence and the face is large enough.
 const TRUSTED: f32 = 0.8;
+/// The size that is large enough for that, in pixels of the scan.
 const TRUSTED_SIZE: f32 = 48.0;
 /// Two faces are crossing while this much of one's box lies in the other's.
 const CROSSING: f32 = 0.3;
@@ -37,18 +40,29 @@ const SHRINKAGE: f32 = 0.8;
 
 /// What one frame showed.
 #[derive(Debug, Default)]
-pub struct Step {
+pub struct TrackedFrame {
     /// The faces in view, oldest track first.
-    pub faces: Vec<Tracked>,
+    pub faces: Vec<TrackedFace>,
     /// The tracks that ended. Each was in `faces` before.
-    pub ended: Vec<u64>,
+    pub ended: Vec<TrackId>,
+    /// When the frame was taken.
+    pub time: FrameTime,
+}
+
+/// A frame's place in its stream's time, which runs forwards whatever the timestamps do.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FrameTime {
+    /// The time since the stream's first frame.
+    pub now: Duration,
+    /// The time since the previous frame. It is zero for the first.
+    pub interval: Duration,
 }
 
 /// A face in view.
 #[derive(Clone, Copy, Debug)]
-pub struct Tracked {
+pub struct TrackedFace {
     /// Counts from 1, and is never reused by one tracker.
-    pub track: u64,
+    pub track: TrackId,
     /// Where the face is.
     pub detection: Detection,
     /// It may be another person now: after a crossing, a gap, a jump, a cut or an abrupt change of appearance.
@@ -59,8 +73,8 @@ pub struct Tracked {
 
 /// One camera's tracks. Its answers depend on the frames and their timestamps alone.
 pub struct Tracker {
-    watch: Watch,
-    tracks: Vec<Track>,
+    config: TrackerConfig,
+    tracks: Vec<FollowedFace>,
     last_id: u64,
     /// The previous frame's timestamp and extent.
     previous: Option<(Duration, Bounds)>,
@@ -74,10 +88,10 @@ pub struct Tracker {
 
 impl Tracker {
     /// A tracker that has seen nothing.
-    pub fn new(watch: Watch) -> Self {
+    pub fn new(config: TrackerConfig) -> Self {
         let [now, scanned_at, swept_at] = [Duration::ZERO; 3];
         Self {
-            watch,
+            config,
             tracks: Vec::new(),
             last_id: 0,
             previous: None,
@@ -94,21 +108,22 @@ impl Tracker {
         vision: &mut Vision,
         picture: &mut Picture,
         time: Duration,
-    ) -> Result<Step, VisionError> {
+    ) -> Result<TrackedFrame, VisionError> {
         let (frame, scale) =
-            (picture.bounds(), self.watch.scan_scale(&picture.bounds(), vision.smallest_face()));
+            (picture.bounds(), self.config.scan_scale(&picture.bounds(), vision.smallest_face()));
+        let before = self.now;
         let smooth = self.tick(time, frame);
-        let scan_due = self.watch.every_frame || !smooth || self.now - self.scanned_at >= SCAN_INTERVAL;
+        let scan_due = self.config.every_frame || !smooth || self.now - self.scanned_at >= SCAN_INTERVAL;
         self.decode(picture, scale, scan_due)?;
-        let mut sightings = self.follow(vision, picture, smooth)?;
-        let lost_one = sightings.len() < self.tracks.iter().filter(|track| track.is_visible()).count();
+        let mut found = self.follow(vision, picture, smooth)?;
+        let lost_one = found.len() < self.tracks.iter().filter(|track| track.is_visible()).count();
         if scan_due || lost_one {
-            for area in self.areas_to_scan(picture, scale, &sightings)? {
-                discover(vision, picture, &area, scale, &mut sightings)?;
+            for area in self.areas_to_scan(picture, scale, &found)? {
+                discover(vision, picture, &area, scale, &mut found)?;
             }
         }
-        self.update(picture, &sightings, smooth)?;
-        Ok(self.report(picture))
+        self.update(picture, &found, smooth)?;
+        Ok(self.report(picture, FrameTime { now: self.now, interval: self.now - before }))
     }
 
     /// Decodes in one pass what this frame is expected to need. Without that hint, each view decodes its own part.
@@ -145,24 +160,24 @@ impl Tracker {
         vision: &mut Vision,
         picture: &mut Picture,
         smooth: bool,
-    ) -> Result<Vec<Sighting>, VisionError> {
+    ) -> Result<Vec<FoundFace>, VisionError> {
         let _timer = (!self.tracks.is_empty()).then(|| Stage::Follow.timer());
-        let mut sightings = Vec::new();
+        let mut found = Vec::new();
         for track in &mut self.tracks {
-            let found = track.follow(vision, picture, smooth && !self.watch.every_frame)?;
-            sightings.extend(found.filter(|found| !is_sighted(&sightings, &found.face)));
+            let followed = track.follow(vision, picture, smooth && !self.config.every_frame)?;
+            found.extend(followed.filter(|followed| !is_found(&found, &followed.face)));
         }
-        Ok(sightings)
+        Ok(found)
     }
 
     fn areas_to_scan(
         &mut self,
         picture: &mut Picture,
         scale: f32,
-        sightings: &[Sighting],
+        found: &[FoundFace],
     ) -> Result<Vec<Bounds>, VisionError> {
         let frame = picture.bounds();
-        if self.watch.every_frame {
+        if self.config.every_frame {
             return Ok(vec![frame]);
         }
         let _timer = Stage::Motion.timer();
@@ -175,35 +190,34 @@ impl Tracker {
             (self.scanned, self.swept_at) = (Some(current), self.now);
             return Ok(vec![frame]);
         };
-        let followed =
-            |block: &Bounds| sightings.iter().any(|seen| seen.face.bounds.contains(block.center()));
-        Ok(scanned.catch_up(&current, |block| !followed(block) && self.watch.cares_about(block, &frame)))
+        let followed = |block: &Bounds| found.iter().any(|seen| seen.face.bounds.contains(block.center()));
+        Ok(scanned.catch_up(&current, |block| !followed(block) && self.config.cares_about(block, &frame)))
     }
 
-    /// Gives each sighting to a track, old or new.
+    /// Gives each found face to a track, old or new.
     fn update(
         &mut self,
         picture: &mut Picture,
-        sightings: &[Sighting],
+        found: &[FoundFace],
         smooth: bool,
     ) -> Result<(), VisionError> {
         let frame = picture.bounds();
         let wanted: Vec<_> =
-            sightings.iter().filter(|seen| self.watch.wants(&seen.face, &frame, SHRINKAGE)).collect();
+            found.iter().filter(|seen| self.config.wants(&seen.face, &frame, SHRINKAGE)).collect();
         let matches = assign(&self.tracks, &wanted);
         for (track, matched) in self.tracks.iter_mut().zip(&matches) {
             track.see(picture, matched.map(|index| wanted[index]), smooth, self.now)?;
         }
         for (_, seen) in wanted.iter().enumerate().filter(|&(index, _)| !matches.contains(&Some(index))) {
-            if self.tracks.len() < MAX_FACES && self.watch.wants(&seen.face, &frame, 1.0) {
-                self.tracks.push(Track::start(picture, seen.face, self.now)?);
+            if self.tracks.len() < MAX_FACES && self.config.wants(&seen.face, &frame, 1.0) {
+                self.tracks.push(FollowedFace::start(picture, seen.face, self.now)?);
             }
         }
         Ok(())
     }
 
-    /// Ends the tracks that are over, numbers those that are now believed, and lists the faces in view.
-    fn report(&mut self, picture: &Picture) -> Step {
+    /// Ends the tracks that are over, gives ids to those that the detector is now sure of, and lists the faces in view.
+    fn report(&mut self, picture: &Picture, time: FrameTime) -> TrackedFrame {
         let ended = self
             .tracks
             .extract_if(.., |track| track.is_over(self.now))
@@ -211,61 +225,69 @@ impl Tracker {
             .collect();
         for track in self.tracks.iter_mut().filter(|track| track.id.is_none() && track.is_believed()) {
             self.last_id += 1;
-            (track.id, track.presence) = (Some(self.last_id), Presence::Moved);
+            (track.id, track.continuity) = (Some(TrackId(self.last_id)), Continuity::Moved);
         }
-        let tracked = |track: &Track| {
-            let covers = |other: &&Track| other.face.bounds.enclosure(&track.face.bounds) > CROSSING;
+        let tracked = |track: &FollowedFace| {
+            let covers = |other: &&FollowedFace| other.face.bounds.enclosure(&track.face.bounds) > CROSSING;
             let crossing =
                 self.tracks.iter().filter(covers).any(|other| other.id.is_some() && other.id != track.id);
-            let unchanged = track.presence == Presence::Unchanged;
-            let disturbed = track.presence == Presence::Doubtful || (crossing && !unchanged);
-            Some(Tracked { track: track.id?, detection: track.face.within(picture)?, disturbed, unchanged })
+            let unchanged = track.continuity == Continuity::Unchanged;
+            let disturbed = track.continuity == Continuity::Doubtful || (crossing && !unchanged);
+            Some(TrackedFace {
+                track: track.id?,
+                detection: track.face.within(picture)?,
+                disturbed,
+                unchanged,
+            })
         };
         let mut faces: Vec<_> =
             self.tracks.iter().filter(|track| track.is_visible()).filter_map(tracked).collect();
         faces.sort_by_key(|face| face.track);
-        Step { faces, ended }
+        TrackedFrame { faces, ended, time }
     }
 }
 
-/// Adds the faces in `area` that are not sighted yet, each checked in a window of its own.
+/// Adds the faces in `area` that are not found yet, each checked in a window of its own.
 fn discover(
     vision: &mut Vision,
     picture: &mut Picture,
     area: &Bounds,
     scale: f32,
-    sightings: &mut Vec<Sighting>,
+    found: &mut Vec<FoundFace>,
 ) -> Result<(), VisionError> {
     let _timer = Stage::Detect.timer();
     for candidate in vision.scan(picture, area, scale)? {
-        if sightings.len() < MAX_FACES && !is_sighted(sightings, &candidate) {
+        if found.len() < MAX_FACES && !is_found(found, &candidate) {
             let agrees =
                 |face: &Detection| same_face(&face.bounds, &candidate.bounds).then_some(-face.confidence);
             let checked = seek(vision, picture, &candidate.bounds, false, agrees)?;
             let trusted = candidate.confidence >= TRUSTED && candidate.bounds.size() * scale >= TRUSTED_SIZE;
             let views = checked.into_iter().chain(trusted.then_some(candidate));
             let best = views.max_by(|a, b| a.confidence.total_cmp(&b.confidence));
-            let new = best.filter(|face| !is_sighted(sightings, face));
-            sightings.extend(new.map(|face| Sighting { face, unchanged: false }));
+            let new = best.filter(|face| !is_found(found, face));
+            found.extend(new.map(|face| FoundFace { face, unchanged: false }));
         }
     }
     Ok(())
 }
 
-fn is_sighted(sightings: &[Sighting], face: &Detection) -> bool {
-    sightings.iter().any(|seen| same_face(&seen.face.bounds, &face.bounds))
+fn is_found(found: &[FoundFace], face: &Detection) -> bool {
+    found.iter().any(|seen| same_face(&seen.face.bounds, &face.bounds))
 }
 
-/// For each track, the index of its sighting. The closest pairs go first, and reported, visible tracks have a start.
-fn assign(tracks: &[Track], sightings: &[&Sighting]) -> Vec<Option<usize>> {
+/// For each track, the index of its found face. The closest pairs are matched first, and tracks that
+/// are hidden or not yet reported count as a little further away.
+fn assign(tracks: &[FollowedFace], found: &[&FoundFace]) -> Vec<Option<usize>> {
     const HANDICAP: f32 = 0.2;
     let mut pairs = Vec::new();
     for (track_index, track) in tracks.iter().enumerate() {
         let handicap = if track.is_visible() && track.id.is_some() { 0.0 } else { HANDICAP };
         for (index, seen) in
-            sightings.iter().enumerate().filter(|(_, seen)| !seen.unchanged || seen.face == track.face)
+            found.iter().enumerate().filter(|(_, seen)| !seen.unchanged || seen.face == track.face)
         {
-            pairs.extend(track.strain(&seen.face).map(|strain| (strain + handicap, track_index, index)));
+            pairs.extend(
+                track.distance_to(&seen.face).map(|distance| (distance + handicap, track_index, index)),
+            );
         }
     }
     pairs.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -4,12 +4,13 @@ use crate::vision::{Bounds, Picture, VisionError};
 
 /// The side of a thumbnail's cell, in pixels of the scan. Averaging over it removes most sensor noise.
 const CELL: f32 = 4.0;
-/// Changes are counted in blocks of this many cells a side, of which at least the other number must differ.
+/// Changes are counted in blocks of this many cells a side.
 const BLOCK: usize = 4;
+/// A block has changed if this many of its cells have.
 const CHANGED_CELLS: u8 = 2;
-/// A cell has changed if it differs by this many times the median cell, which measures the noise...
+/// A cell has changed if it differs by this many times the median cell, which measures the noise.
 const NOISE_MULTIPLE: u8 = 6;
-/// ...but by no fewer grey levels than the first of these, and the second always suffices.
+/// The least and the most that this threshold may be, in grey levels.
 const LEVELS: (u8, u8) = (6, 18);
 /// A mean difference in grey levels that suggests another scene.
 const CUT_LEVELS: usize = 20;

@@ -21,9 +21,10 @@ use tonic::{Code, Status, Streaming};
 use tower::ServiceExt;
 
 use super::{browser, transcode};
-use crate::proto::{DESCRIPTORS, LARGEST_REQUEST, LARGEST_UPLOAD};
+use crate::proto::{DESCRIPTORS, ErrorReason, LARGEST_UPLOAD};
 use crate::server::gate;
-use crate::service::{Error, Service};
+use crate::server::uploads::UploadPolicy;
+use crate::service::{BadRequest, Error, Service};
 
 const JSON: &str = "application/json";
 const JSON_LINES: &str = "application/x-ndjson";
@@ -53,13 +54,14 @@ impl Gateway {
         let caller = gate::authenticate(&self.service, &head.headers, &head.extensions)?;
         // No other site can send this type without asking first, and none is ever allowed to.
         if !is_json(&head.headers) {
-            return Err(Error::Invalid(format!("the content type must be {JSON}")).into());
+            return Err(Error::from(BadRequest::ContentType(JSON)).into());
         }
         let path = head.uri.path().trim_start_matches("/api");
         let method = self.method(path)?;
 
         // The body is read when the handler asks for it: for photos, once the gate has given a turn.
-        let message = Body::from_stream(stream::once(read(method.input(), body)));
+        let limit = UploadPolicy::of(path).max_message_size;
+        let message = Body::from_stream(stream::once(read(method.input(), body, limit)));
         let call = Request::post(path).header(CONTENT_TYPE, "application/grpc").extension(caller);
         let Ok(reply) = self.grpc.oneshot(call.body(message).expect("the path is a method's")).await;
         answer(&method, reply).await
@@ -84,11 +86,8 @@ fn is_json(headers: &HeaderMap) -> bool {
     media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case(JSON))
 }
 
-/// Reads a JSON body, within what the largest such message needs in base64.
-async fn read(kind: MessageDescriptor, body: Body) -> Result<Bytes, Status> {
-    let has_photos =
-        kind.fields().any(|field| field.kind().as_message().is_some_and(|kind| kind.name() == "Image"));
-    let limit = if has_photos { LARGEST_UPLOAD } else { LARGEST_REQUEST };
+/// Reads a JSON body, within what a message of `limit` bytes needs in base64.
+async fn read(kind: MessageDescriptor, body: Body, limit: usize) -> Result<Bytes, Status> {
     let longest = limit.div_ceil(3) * 4;
     if body.size_hint().lower() > longest as u64 {
         return Err(Error::TooLarge(limit).into());
@@ -132,7 +131,9 @@ fn failure(status: &Status) -> Response {
 }
 
 fn error_object(status: &Status) -> Value {
-    json!({ "code": i32::from(status.code()), "message": status.message() })
+    let mut object = json!({ "code": i32::from(status.code()), "message": status.message() });
+    ErrorReason::of(status).inspect(|reason| object["reason"] = json!(reason.as_str_name()));
+    object
 }
 
 /// As in `google.rpc.Code`, but for a cancelled call, whose client is gone.

@@ -6,7 +6,7 @@ use prost_reflect::{DynamicMessage, MessageDescriptor, SerializeOptions};
 use tonic::Status;
 use tonic::codec::{DecodeBuf, Decoder};
 
-use crate::service::Error;
+use crate::service::{BadRequest, Error};
 
 /// Up to this size, transcoding takes less time than handing the work to another thread.
 const SMALL: usize = 16 << 10;
@@ -24,7 +24,7 @@ pub async fn request(kind: MessageDescriptor, json: Bytes) -> Result<Bytes, Stat
             return Err(Error::TooMany("values in one request", MOST_VALUES).into());
         }
         let message = parse(kind, json).map_err(|error| {
-            Error::Invalid(format!("the request is not valid: {:.LONGEST_COMPLAINT$}", error.to_string()))
+            Error::from(BadRequest::Json(format!("{:.LONGEST_COMPLAINT$}", error.to_string())))
         })?;
         let length = message.encoded_len();
         let mut framed = Vec::with_capacity(PREFIX + length);

@@ -8,34 +8,33 @@ use crate::proto::{
     DeleteSessionRequest, DeleteSessionResponse, ListAuditEntriesRequest, ListAuditEntriesResponse,
     ListTokensRequest, ListTokensResponse, RevokeTokenRequest, RevokeTokenResponse,
 };
-use crate::service::tokens::NewToken;
+use crate::service::access::NewToken;
 
 #[tonic::async_trait]
 impl AccessService for Api {
     async fn create_token(&self, request: Request<CreateTokenRequest>) -> Reply<CreateTokenResponse> {
         let (caller, request) = open(request)?;
         let wanted = request.token.unwrap_or_default();
-        let role =
-            [Role::Camera, Role::Viewer, Role::Admin].into_iter().find(|&role| wanted.role() == role.into());
+        let role = Role::ALL.into_iter().find(|&role| wanted.role() == role.into());
         let new = NewToken { name: &wanted.name, role, gallery: &wanted.gallery, cameras: &wanted.cameras };
-        let (created, secret) = self.service.create_token(&caller, new).await?;
+        let (created, secret) = self.service.access.create_token(&caller, new).await?;
         reply(CreateTokenResponse { token: Some(token(&created)), secret: secret.reveal().to_owned() })
     }
 
     async fn list_tokens(&self, request: Request<ListTokensRequest>) -> Reply<ListTokensResponse> {
-        let tokens = self.service.list_tokens(&open(request)?.0)?;
+        let tokens = self.service.access.list_tokens(&open(request)?.0)?;
         reply(ListTokensResponse { tokens: tokens.iter().map(|live| token(live)).collect() })
     }
 
     async fn revoke_token(&self, request: Request<RevokeTokenRequest>) -> Reply<RevokeTokenResponse> {
         let (caller, request) = open(request)?;
-        self.service.revoke_token(&caller, &request.name).await?;
+        self.service.access.revoke_token(&caller, &request.name).await?;
         reply(RevokeTokenResponse {})
     }
 
     async fn create_session(&self, request: Request<CreateSessionRequest>) -> Reply<CreateSessionResponse> {
         let (caller, request) = open(request)?;
-        let (secret, expires) = self.service.create_session(&caller, request.one_time)?;
+        let (secret, expires) = self.service.access.create_session(&caller, request.one_time)?;
         reply(CreateSessionResponse {
             secret: secret.reveal().to_owned(),
             expire_time: Some(expires.into()),
@@ -45,7 +44,7 @@ impl AccessService for Api {
     }
 
     async fn delete_session(&self, request: Request<DeleteSessionRequest>) -> Reply<DeleteSessionResponse> {
-        self.service.delete_session(&open(request)?.0)?;
+        self.service.access.delete_session(&open(request)?.0)?;
         reply(DeleteSessionResponse {})
     }
 
@@ -54,13 +53,13 @@ impl AccessService for Api {
         request: Request<ListAuditEntriesRequest>,
     ) -> Reply<ListAuditEntriesResponse> {
         let (caller, request) = open(request)?;
-        let page = self.service.list_audit(&caller, request.page_size, &request.page_token).await?;
+        let page = self.service.access.list_audit(&caller, request.page_size, &request.page_token).await?;
         let entries = page.items.into_iter().map(|entry| proto::AuditEntry {
             time: convert::stored_time(entry.time),
             actor: entry.actor,
             action: entry.action,
             target: entry.target,
-            subject_id: entry.subject_id,
+            subject_id: entry.subject_id.unwrap_or_default(),
         });
         reply(ListAuditEntriesResponse { entries: entries.collect(), next_page_token: page.next })
     }

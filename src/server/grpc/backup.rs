@@ -11,7 +11,7 @@ impl BackupService for Api {
     type BackupStream = Replies<BackupResponse>;
 
     async fn backup(&self, request: Request<BackupRequest>) -> Reply<Self::BackupStream> {
-        let pieces = self.service.backup(&open(request)?.0).await?;
+        let pieces = self.service.backups.backup(&open(request)?.0).await?;
         reply(pieces.map(|piece| Ok(BackupResponse { data: piece? })).boxed())
     }
 
@@ -22,7 +22,7 @@ impl BackupService for Api {
                 .map(|piece| (piece.data, piece.replace))
                 .map_err(|status| receive_error(status, LARGEST_REQUEST))
         });
-        let (subjects, samples) = self.service.restore(&caller, pieces.boxed()).await?;
+        let (subjects, samples) = self.service.backups.restore(&caller, pieces.boxed()).await?;
         reply(RestoreResponse { subject_count: subjects as u64, sample_count: samples as u64 })
     }
 }

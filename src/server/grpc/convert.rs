@@ -4,18 +4,19 @@ use std::time::{Duration, SystemTime};
 
 use prost_types::Timestamp;
 
-use crate::events::Named;
-use crate::gallery::Subject;
+use crate::gallery::{Gallery, Match, Subject};
+use crate::id::TrackId;
+use crate::ingest::FrameError;
 use crate::pipeline::still::Selection;
-use crate::pipeline::{Face, FrameError, State};
+use crate::pipeline::{Face, Verdict};
 use crate::proto::{self, image};
-use crate::service::Error;
-use crate::service::enroll::{Enrolled, Outcome};
+use crate::service::enroll::{EnrollOutcome, Enrolled};
+use crate::service::{BadRequest, Error};
 use crate::vision::{Bounds, Choice, Flaw, PixelFormat, Source};
 
 /// An enum's value. Its getter would turn a value from a newer client into the default.
-pub fn known<E: TryFrom<i32>>(field: &str, value: i32) -> Result<E, Error> {
-    E::try_from(value).map_err(|_| Error::Invalid(format!("{value} is not a value of `{field}`")))
+pub fn known<E: TryFrom<i32>>(field: &'static str, value: i32) -> Result<E, Error> {
+    E::try_from(value).map_err(|_| BadRequest::UnknownValue { field, value }.into())
 }
 
 pub fn source(image: Option<proto::Image>) -> Result<Source, FrameError> {
@@ -46,33 +47,39 @@ pub fn selection(face: i32) -> Result<Selection, Error> {
     })
 }
 
-pub fn face(face: &Face) -> proto::Face {
+/// A face, with the names that `gallery` has now. A person who is no longer there is unknown.
+pub fn face(face: &Face, gallery: Option<&Gallery>) -> proto::Face {
     let Bounds { x, y, width, height } = face.detection.bounds;
-    let state = match face.state {
-        State::Pending => proto::FaceState::Pending,
-        State::Unknown => proto::FaceState::Unknown,
-        State::Known(_) => proto::FaceState::Known,
+    let candidate = |&Match { subject, score }: &Match| {
+        Some(proto::Candidate { subject: gallery?.subject(subject)?.name.to_string(), score })
     };
-    let proto::Candidate { subject, score } = face.state.named().map(candidate).unwrap_or_default();
+    let named = face.verdict.known().as_ref().and_then(candidate);
+    let state = match (face.verdict, &named) {
+        (Verdict::Pending, _) => proto::FaceState::Pending,
+        (_, None) => proto::FaceState::Unknown,
+        (_, Some(_)) => proto::FaceState::Known,
+    };
+    let proto::Candidate { subject, score } = named.unwrap_or_default();
     proto::Face {
-        track: face.track,
+        track: track(face.track),
         r#box: Some(proto::Box { x, y, width, height }),
         landmarks: face.detection.landmarks.map(|[x, y]| proto::Point { x, y }).into(),
         quality: face.quality,
         state: state.into(),
         subject,
         score,
-        candidates: face.candidates.iter().map(candidate).collect(),
+        candidates: face.candidates.iter().filter_map(candidate).collect(),
     }
 }
 
-pub fn candidate(named: &Named) -> proto::Candidate {
-    proto::Candidate { subject: named.name.to_string(), score: named.score }
+/// The number of a track, or zero for none.
+pub fn track(track: Option<TrackId>) -> u64 {
+    track.map_or(0, |id| id.0)
 }
 
 pub fn subject(subject: &Subject) -> proto::Subject {
     proto::Subject {
-        id: subject.id,
+        id: subject.id.0,
         name: subject.name.to_string(),
         sample_count: subject.samples as u32,
         create_time: stored_time(subject.created),
@@ -83,19 +90,20 @@ pub fn enrolled(enrolled: Enrolled) -> (Option<proto::Subject>, Vec<proto::Verdi
     (enrolled.subject.as_deref().map(subject), enrolled.outcomes.iter().map(verdict).collect())
 }
 
-fn verdict(outcome: &Outcome) -> proto::Verdict {
-    let (kind, sample_id) = match *outcome {
-        Outcome::Accepted(id) => (proto::Outcome::Accepted, id),
-        Outcome::AlreadyEnrolled(id) => (proto::Outcome::AlreadyEnrolled, id),
-        Outcome::PassedOver => (proto::Outcome::PassedOver, 0),
-        Outcome::Unreadable(_) => (proto::Outcome::Unreadable, 0),
-        Outcome::NoFace => (proto::Outcome::NoFace, 0),
-        Outcome::SeveralFaces(_) => (proto::Outcome::SeveralFaces, 0),
-        Outcome::Flawed(Flaw::TooSmall) => (proto::Outcome::TooSmall, 0),
-        Outcome::Flawed(Flaw::Blurred) => (proto::Outcome::Blurred, 0),
-        Outcome::Flawed(Flaw::TurnedAway) => (proto::Outcome::TurnedAway, 0),
-        Outcome::Duplicate => (proto::Outcome::Duplicate, 0),
-        Outcome::OtherPerson(_) => (proto::Outcome::OtherPerson, 0),
+fn verdict(outcome: &EnrollOutcome) -> proto::Verdict {
+    let sample_id = outcome.sample().map_or(0, |id| id.0);
+    let kind = match outcome {
+        EnrollOutcome::Accepted(_) => proto::Outcome::Accepted,
+        EnrollOutcome::AlreadyEnrolled(_) => proto::Outcome::AlreadyEnrolled,
+        EnrollOutcome::PassedOver => proto::Outcome::PassedOver,
+        EnrollOutcome::Unreadable(_) => proto::Outcome::Unreadable,
+        EnrollOutcome::NoFace => proto::Outcome::NoFace,
+        EnrollOutcome::SeveralFaces(_) => proto::Outcome::SeveralFaces,
+        EnrollOutcome::Flawed(Flaw::TooSmall) => proto::Outcome::TooSmall,
+        EnrollOutcome::Flawed(Flaw::Blurred) => proto::Outcome::Blurred,
+        EnrollOutcome::Flawed(Flaw::TurnedAway) => proto::Outcome::TurnedAway,
+        EnrollOutcome::Duplicate => proto::Outcome::Duplicate,
+        EnrollOutcome::OtherPerson(_) => proto::Outcome::OtherPerson,
     };
     proto::Verdict { outcome: kind.into(), message: outcome.to_string(), sample_id }
 }

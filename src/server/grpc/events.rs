@@ -2,12 +2,15 @@ use futures_util::StreamExt;
 use tonic::Request;
 
 use super::{Api, Replies, Reply, convert, open, reply};
-use crate::events::{Event, Kind};
+use crate::events::{FeedItem, Kind};
+use crate::gallery::Galleries;
 use crate::proto::events_service_server::EventsService;
 use crate::proto::{
     self, EventKind, ListCamerasRequest, ListCamerasResponse, WatchEventsRequest, WatchEventsResponse,
 };
-use crate::service::cameras::Report;
+use crate::service::cameras::CameraReport;
+use crate::service::events::WatchItem;
+use crate::service::usage;
 
 #[tonic::async_trait]
 impl EventsService for Api {
@@ -16,27 +19,32 @@ impl EventsService for Api {
     async fn watch_events(&self, request: Request<WatchEventsRequest>) -> Reply<Self::WatchEventsStream> {
         let (caller, request) = open(request)?;
         let events =
-            self.service.watch_events(&caller, &request.gallery, &request.camera, &request.cursor)?;
+            self.service.events.watch(&caller, &request.gallery, &request.camera, &request.cursor)?;
         let responses = events.map(|item| {
-            let (happened, cursor, missed) = item?;
-            Ok(WatchEventsResponse { event: happened.map(event), cursor: cursor.to_string(), missed })
+            let (event, cursor, missed) = match item? {
+                WatchItem::Start { cursor, missed } => (None, cursor, missed),
+                WatchItem::Event(item) => (Some(event(&item)), item.cursor, item.missed),
+            };
+            Ok(WatchEventsResponse { event, cursor: cursor.to_string(), missed })
         });
         reply(responses.boxed())
     }
 
     async fn list_cameras(&self, request: Request<ListCamerasRequest>) -> Reply<ListCamerasResponse> {
         let (caller, request) = open(request)?;
-        let cameras = self.service.list_cameras(&caller, &request.gallery, &request.previews)?;
-        reply(ListCamerasResponse { cameras: cameras.iter().map(camera).collect() })
+        let (cameras, galleries) = self.service.cameras.list(&caller, &request.gallery, &request.previews)?;
+        reply(ListCamerasResponse {
+            cameras: cameras.iter().map(|report| camera(report, &galleries)).collect(),
+        })
     }
 
     async fn get_usage(&self, request: Request<proto::GetUsageRequest>) -> Reply<proto::GetUsageResponse> {
-        let (cpu, resident_bytes) = self.service.usage(&open(request)?.0)?;
+        let (cpu, resident_bytes) = usage(&open(request)?.0)?;
         reply(proto::GetUsageResponse { cpu_seconds: cpu.as_secs_f64(), resident_bytes })
     }
 }
 
-fn event(event: Event) -> proto::Event {
+fn event(FeedItem { event, subject, previous_name, .. }: &FeedItem) -> proto::Event {
     let kind = match event.kind {
         Kind::Appeared => EventKind::Appeared,
         Kind::Identified => EventKind::Identified,
@@ -45,21 +53,20 @@ fn event(event: Event) -> proto::Event {
         Kind::CameraConnected => EventKind::CameraConnected,
         Kind::CameraDisconnected => EventKind::CameraDisconnected,
     };
-    let proto::Candidate { subject, score } =
-        event.subject.as_ref().map(convert::candidate).unwrap_or_default();
     proto::Event {
         kind: kind.into(),
         time: Some(event.time.into()),
         gallery: event.gallery.to_string(),
         camera: event.camera.to_string(),
-        track: event.track,
-        subject,
-        score,
-        previous_subject: convert::text(event.previous.as_ref().map(|named| &named.name)),
+        track: convert::track(event.track),
+        subject: convert::text(subject.as_ref().map(|(name, _)| name)),
+        score: subject.as_ref().map_or(0.0, |&(_, score)| score),
+        previous_subject: convert::text(previous_name.as_ref()),
     }
 }
 
-fn camera(report: &Report) -> proto::Camera {
+fn camera(report: &CameraReport, galleries: &Galleries) -> proto::Camera {
+    let gallery = galleries.get(report.gallery_id).map(|gallery| &**gallery);
     proto::Camera {
         id: report.id.to_string(),
         gallery: report.gallery.to_string(),
@@ -73,7 +80,7 @@ fn camera(report: &Report) -> proto::Camera {
             jpeg: preview.jpeg.clone(),
             width: preview.faces.size.0,
             height: preview.faces.size.1,
-            faces: preview.faces.faces.iter().map(convert::face).collect(),
+            faces: preview.faces.faces.iter().map(|face| convert::face(face, gallery)).collect(),
         }),
     }
 }

@@ -2,6 +2,7 @@ use tonic::Request;
 
 use super::{Api, Reply, convert, open, reply};
 use crate::gallery::Gallery;
+use crate::id::SampleId;
 use crate::pipeline::review::Options;
 use crate::proto::gallery_service_server::GalleryService;
 use crate::proto::{
@@ -12,62 +13,62 @@ use crate::proto::{
     ListSubjectsRequest, ListSubjectsResponse, RefitGalleryRequest, RefitGalleryResponse,
     RenameSubjectRequest, RenameSubjectResponse, Sample,
 };
-use crate::service::samples::{self, Listing};
+use crate::service::samples::{ListedSample, SampleQuery};
 
 #[tonic::async_trait]
 impl GalleryService for Api {
     async fn create_gallery(&self, request: Request<CreateGalleryRequest>) -> Reply<CreateGalleryResponse> {
         let (caller, request) = open(request)?;
-        let created = self.service.create_gallery(&caller, &request.gallery, &request.features).await?;
+        let created = self.service.galleries.create(&caller, &request.gallery, &request.features).await?;
         reply(CreateGalleryResponse { gallery: Some(gallery(&created)) })
     }
 
     async fn list_galleries(&self, request: Request<ListGalleriesRequest>) -> Reply<ListGalleriesResponse> {
-        let galleries = self.service.list_galleries(&open(request)?.0)?;
+        let galleries = self.service.galleries.list(&open(request)?.0)?;
         reply(ListGalleriesResponse { galleries: galleries.iter().map(|found| gallery(found)).collect() })
     }
 
     async fn delete_gallery(&self, request: Request<DeleteGalleryRequest>) -> Reply<DeleteGalleryResponse> {
         let (caller, request) = open(request)?;
-        self.service.delete_gallery(&caller, &request.gallery, request.force).await?;
+        self.service.galleries.delete(&caller, &request.gallery, request.force).await?;
         reply(DeleteGalleryResponse {})
     }
 
     async fn refit_gallery(&self, request: Request<RefitGalleryRequest>) -> Reply<RefitGalleryResponse> {
         let (caller, request) = open(request)?;
-        let refitted = self.service.refit_gallery(&caller, &request.gallery).await?;
+        let refitted = self.service.galleries.refit(&caller, &request.gallery).await?;
         reply(RefitGalleryResponse { gallery: Some(gallery(&refitted)) })
     }
 
     async fn create_subject(&self, request: Request<CreateSubjectRequest>) -> Reply<CreateSubjectResponse> {
         let (caller, request) = open(request)?;
-        let subject = self.service.create_subject(&caller, &request.gallery, &request.subject).await?;
+        let subject = self.service.people.create(&caller, &request.gallery, &request.subject).await?;
         reply(CreateSubjectResponse { subject: Some(convert::subject(&subject)) })
     }
 
     async fn get_subject(&self, request: Request<GetSubjectRequest>) -> Reply<GetSubjectResponse> {
         let (caller, request) = open(request)?;
-        let subject = self.service.get_subject(&caller, &request.gallery, &request.subject)?;
+        let subject = self.service.people.get(&caller, &request.gallery, &request.subject)?;
         reply(GetSubjectResponse { subject: Some(convert::subject(&subject)) })
     }
 
     async fn list_subjects(&self, request: Request<ListSubjectsRequest>) -> Reply<ListSubjectsResponse> {
         let (caller, ListSubjectsRequest { gallery, page_size, page_token, query }) = open(request)?;
         let (page, total) =
-            self.service.list_subjects(&caller, &gallery, &query, page_size, &page_token).await?;
+            self.service.people.list(&caller, &gallery, &query, page_size, &page_token).await?;
         let subjects = page.items.iter().map(|subject| convert::subject(subject)).collect();
         reply(ListSubjectsResponse { subjects, next_page_token: page.next, total_size: total as u64 })
     }
 
     async fn rename_subject(&self, request: Request<RenameSubjectRequest>) -> Reply<RenameSubjectResponse> {
         let (caller, RenameSubjectRequest { gallery, subject, new_name }) = open(request)?;
-        let subject = self.service.rename_subject(&caller, &gallery, &subject, &new_name).await?;
+        let subject = self.service.people.rename(&caller, &gallery, &subject, &new_name).await?;
         reply(RenameSubjectResponse { subject: Some(convert::subject(&subject)) })
     }
 
     async fn delete_subject(&self, request: Request<DeleteSubjectRequest>) -> Reply<DeleteSubjectResponse> {
         let (caller, request) = open(request)?;
-        self.service.delete_subject(&caller, &request.gallery, &request.subject).await?;
+        self.service.people.delete(&caller, &request.gallery, &request.subject).await?;
         reply(DeleteSubjectResponse {})
     }
 
@@ -75,7 +76,8 @@ impl GalleryService for Api {
         let (caller, EnrollRequest { gallery, subject, images, face, from_video, force }) = open(request)?;
         let images = images.into_iter().map(Some).map(convert::source).collect();
         let (selection, options) = (convert::selection(face)?, Options { force, from_video });
-        let enrolled = self.service.enroll(&caller, &gallery, &subject, images, selection, options).await?;
+        let enrolled =
+            self.service.enrollment.enroll(&caller, &gallery, &subject, images, selection, options).await?;
         let (subject, verdicts) = convert::enrolled(enrolled);
         reply(EnrollResponse { subject, verdicts })
     }
@@ -83,8 +85,8 @@ impl GalleryService for Api {
     async fn list_samples(&self, request: Request<ListSamplesRequest>) -> Reply<ListSamplesResponse> {
         let (caller, ListSamplesRequest { gallery, subject, page_size, page_token, crops, check }) =
             open(request)?;
-        let listing = Listing { size: page_size, token: &page_token, crops, check };
-        let page = self.service.list_samples(&caller, &gallery, &subject, listing).await?;
+        let query = SampleQuery { size: page_size, token: &page_token, crops, check };
+        let page = self.service.people.list_samples(&caller, &gallery, &subject, query).await?;
         reply(ListSamplesResponse {
             samples: page.items.into_iter().map(sample).collect(),
             next_page_token: page.next,
@@ -93,7 +95,10 @@ impl GalleryService for Api {
 
     async fn delete_sample(&self, request: Request<DeleteSampleRequest>) -> Reply<DeleteSampleResponse> {
         let (caller, request) = open(request)?;
-        self.service.delete_sample(&caller, &request.gallery, &request.subject, request.sample_id).await?;
+        self.service
+            .people
+            .delete_sample(&caller, &request.gallery, &request.subject, SampleId(request.sample_id))
+            .await?;
         reply(DeleteSampleResponse {})
     }
 }
@@ -108,7 +113,7 @@ fn gallery(gallery: &Gallery) -> proto::Gallery {
     }
 }
 
-fn sample(sample: samples::Sample) -> Sample {
+fn sample(sample: ListedSample) -> Sample {
     Sample {
         id: sample.row.id,
         quality: sample.row.quality,

@@ -19,14 +19,15 @@ use tonic_health::pb::health_server::HealthServer;
 use tonic_health::server::{HealthReporter, HealthService};
 
 use super::gate;
+use super::uploads::{LARGE_REQUESTS, UploadPolicy};
 use crate::access::Caller;
+use crate::proto::DESCRIPTORS;
 use crate::proto::access_service_server::AccessServiceServer;
 use crate::proto::backup_service_server::BackupServiceServer;
 use crate::proto::events_service_server::EventsServiceServer;
-use crate::proto::gallery_service_server::GalleryServiceServer;
+use crate::proto::gallery_service_server::{self, GalleryServiceServer};
 use crate::proto::recognition_service_server::RecognitionServiceServer;
 use crate::proto::sightings_service_server::SightingsServiceServer;
-use crate::proto::{DESCRIPTORS, LARGEST_FRAME, LARGEST_REQUEST, LARGEST_UPLOAD};
 use crate::service::{Error, Service};
 
 /// The largest request to a service that needs no token.
@@ -53,12 +54,13 @@ pub fn routes(service: &Arc<Service>, http_port: u16) -> (Router, HealthReporter
     let valid = "the descriptors are valid";
     let recognition = |limit| RecognitionServiceServer::new(api.clone()).max_decoding_message_size(limit);
     let gallery = |limit| GalleryServiceServer::new(api.clone()).max_decoding_message_size(limit);
-    let router = Routes::new(recognition(LARGEST_UPLOAD))
-        .add_service(gallery(LARGEST_REQUEST))
-        .add_service(EventsServiceServer::new(api.clone()).max_decoding_message_size(LARGEST_REQUEST))
-        .add_service(SightingsServiceServer::new(api.clone()).max_decoding_message_size(LARGEST_REQUEST))
-        .add_service(AccessServiceServer::new(api.clone()).max_decoding_message_size(LARGEST_REQUEST))
-        .add_service(BackupServiceServer::new(api.clone()).max_decoding_message_size(LARGEST_REQUEST))
+    let ordinary = UploadPolicy::ORDINARY.max_message_size;
+    let mut router = Routes::new(recognition(ordinary))
+        .add_service(gallery(ordinary))
+        .add_service(EventsServiceServer::new(api.clone()).max_decoding_message_size(ordinary))
+        .add_service(SightingsServiceServer::new(api.clone()).max_decoding_message_size(ordinary))
+        .add_service(AccessServiceServer::new(api.clone()).max_decoding_message_size(ordinary))
+        .add_service(BackupServiceServer::new(api.clone()).max_decoding_message_size(ordinary))
         .add_service(
             HealthServer::new(HealthService::from_health_reporter(health.clone()))
                 .max_decoding_message_size(LARGEST_OPEN_REQUEST),
@@ -67,11 +69,15 @@ pub fn routes(service: &Arc<Service>, http_port: u16) -> (Router, HealthReporter
         .add_service(
             reflection().build_v1alpha().expect(valid).max_decoding_message_size(LARGEST_OPEN_REQUEST),
         )
-        .into_axum_router()
-        .route_service("/rlrc.v1.RecognitionService/Recognize", recognition(LARGEST_FRAME))
-        .route_service("/rlrc.v1.GalleryService/Enroll", gallery(LARGEST_UPLOAD))
-        .layer(axum::middleware::from_fn_with_state(service.clone(), gate::admit));
-    (router, health)
+        .into_axum_router();
+    for (path, UploadPolicy { max_message_size, .. }) in LARGE_REQUESTS {
+        router = if path.contains(gallery_service_server::SERVICE_NAME) {
+            router.route_service(path, gallery(max_message_size))
+        } else {
+            router.route_service(path, recognition(max_message_size))
+        };
+    }
+    (router.layer(axum::middleware::from_fn_with_state(service.clone(), gate::admit)), health)
 }
 
 /// The full names of the API's services.
@@ -83,7 +89,7 @@ pub fn service_names() -> Vec<String> {
     files.iter().flat_map(names).collect()
 }
 
-/// A request's author, whom the gate found, and its message.
+/// Splits a request into its caller, whom the gate authenticated, and its message.
 fn open<T>(request: Request<T>) -> Result<(Caller, T), Error> {
     let (_, mut extensions, message) = request.into_parts();
     Ok((extensions.remove().ok_or(Error::NoToken)?, message))

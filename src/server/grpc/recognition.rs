@@ -4,15 +4,16 @@ use futures_util::StreamExt;
 use tonic::{Request, Streaming};
 
 use super::{Api, Replies, Reply, convert, open, reply};
-use crate::pipeline::FrameError;
-use crate::pipeline::inbox::{Content, Delivery};
-use crate::pipeline::tracker::Watch;
+use crate::gallery::Gallery;
+use crate::ingest::{DeliveryMode, FrameContent, FrameError};
+use crate::pipeline::tracker::TrackerConfig;
 use crate::proto::recognition_service_server::RecognitionService;
 use crate::proto::{self, LARGEST_FRAME, recognize_request};
 use crate::server::status::{frame_error, receive_error};
-use crate::service::Error;
-use crate::service::limits::ZONES;
-use crate::service::stream::{Frame, FrameResult, Message, Setup};
+use crate::service::limits::MAX_ZONES;
+use crate::service::recognition::Identification;
+use crate::service::stream::{Frame, FrameResult, StreamMessage, StreamSetup};
+use crate::service::{BadRequest, Error};
 use crate::vision::video::{AccessUnit, Codec};
 use crate::vision::{Bounds, Rotation};
 
@@ -27,15 +28,17 @@ impl RecognitionService for Api {
         let (caller, requests) = open(request)?;
         let messages =
             requests.map(|request| message(request.map_err(|status| receive_error(status, LARGEST_FRAME))?));
-        reply(self.service.recognize(&caller, messages)?.map(|item| Ok(result(item?))).boxed())
+        let results = self.service.streams.recognize(&caller, messages)?;
+        reply(results.map(|item| Ok(item.map(|(frame, gallery)| result(frame, gallery.as_deref()))?)).boxed())
     }
 
     async fn identify(&self, request: Request<proto::IdentifyRequest>) -> Reply<proto::IdentifyResponse> {
         let (caller, request) = open(request)?;
         let (image, selection) = (convert::source(request.image), convert::selection(request.face)?);
-        let (found, threshold) = self.service.identify(&caller, &request.gallery, image, selection).await?;
+        let Identification { faces: found, threshold, gallery } =
+            self.service.recognition.identify(&caller, &request.gallery, image, selection).await?;
         reply(proto::IdentifyResponse {
-            faces: found.faces.iter().map(convert::face).collect(),
+            faces: found.faces.iter().map(|face| convert::face(face, Some(&gallery))).collect(),
             threshold: threshold.unwrap_or_default(),
             width: found.size.0,
             height: found.size.1,
@@ -45,39 +48,43 @@ impl RecognitionService for Api {
     async fn verify(&self, request: Request<proto::VerifyRequest>) -> Reply<proto::VerifyResponse> {
         let (caller, request) = open(request)?;
         let (image, selection) = (convert::source(request.image), convert::selection(request.face)?);
-        let face = self.service.verify(&caller, &request.gallery, &request.subject, image, selection).await?;
+        let (face, gallery) = self
+            .service
+            .recognition
+            .verify(&caller, &request.gallery, &request.subject, image, selection)
+            .await?;
         reply(proto::VerifyResponse {
-            accepted: face.state.named().is_some(),
-            face: Some(convert::face(&face)),
+            accepted: face.verdict.known().is_some(),
+            face: Some(convert::face(&face, Some(&gallery))),
         })
     }
 }
 
-fn message(request: proto::RecognizeRequest) -> Result<Message, Error> {
+fn message(request: proto::RecognizeRequest) -> Result<StreamMessage, Error> {
     match request.message {
-        Some(recognize_request::Message::Setup(request)) => setup(request).map(Message::Setup),
-        Some(recognize_request::Message::Frame(request)) => Ok(Message::Frame(Frame {
+        Some(recognize_request::Message::Setup(request)) => setup(request).map(StreamMessage::Setup),
+        Some(recognize_request::Message::Frame(request)) => Ok(StreamMessage::Frame(Frame {
             id: request.id,
             time: request.timestamp_micros.map(Duration::from_micros),
-            content: content(request.content).unwrap_or_else(Content::Invalid),
+            content: content(request.content).unwrap_or_else(FrameContent::Invalid),
         })),
-        None => Err(Error::Invalid("a message holds neither a set-up nor a frame".into())),
+        None => Err(BadRequest::EmptyMessage.into()),
     }
 }
 
-fn setup(setup: proto::StreamSetup) -> Result<Setup, Error> {
+fn setup(setup: proto::StreamSetup) -> Result<StreamSetup, Error> {
     let zones = |zones: &[proto::Box]| {
         // One more than the limit is enough to be refused.
         zones
             .iter()
-            .take(ZONES + 1)
+            .take(MAX_ZONES + 1)
             .map(|&proto::Box { x, y, width, height }| Bounds { x, y, width, height })
             .collect()
     };
-    Ok(Setup {
+    Ok(StreamSetup {
         delivery: match convert::known("delivery", setup.delivery)? {
-            proto::Delivery::Unspecified | proto::Delivery::Live => Delivery::Live,
-            proto::Delivery::Complete => Delivery::Complete,
+            proto::Delivery::Unspecified | proto::Delivery::Live => DeliveryMode::Live,
+            proto::Delivery::Complete => DeliveryMode::Complete,
         },
         rotation: match setup.rotation {
             0 => Rotation::None,
@@ -85,10 +92,10 @@ fn setup(setup: proto::StreamSetup) -> Result<Setup, Error> {
             180 => Rotation::Half,
             270 => Rotation::ThreeQuarters,
             other => {
-                return Err(Error::Invalid(format!("the rotation is {other}: it must be 0, 90, 180 or 270")));
+                return Err(BadRequest::Rotation(other).into());
             }
         },
-        watch: Watch {
+        tracker: TrackerConfig {
             every_frame: setup.every_frame,
             min_face: (setup.min_face > 0).then_some(setup.min_face),
             zones: zones(&setup.zones),
@@ -100,10 +107,12 @@ fn setup(setup: proto::StreamSetup) -> Result<Setup, Error> {
     })
 }
 
-fn content(content: Option<proto::frame::Content>) -> Result<Content, FrameError> {
+fn content(content: Option<proto::frame::Content>) -> Result<FrameContent, FrameError> {
     let unit = match content {
         Some(proto::frame::Content::Video(unit)) => unit,
-        Some(proto::frame::Content::Image(image)) => return convert::source(Some(image)).map(Content::Image),
+        Some(proto::frame::Content::Image(image)) => {
+            return convert::source(Some(image)).map(FrameContent::Image);
+        }
         None => return Err(FrameError::Malformed("the frame holds neither an image nor video")),
     };
     let codec = match unit.codec() {
@@ -111,7 +120,7 @@ fn content(content: Option<proto::frame::Content>) -> Result<Content, FrameError
         proto::Codec::H265 => Codec::H265,
         proto::Codec::Unspecified => return Err(FrameError::Malformed("the codec is missing or unknown")),
     };
-    Ok(Content::Video(AccessUnit {
+    Ok(FrameContent::Video(AccessUnit {
         codec,
         data: unit.data,
         key_frame: unit.key_frame,
@@ -119,9 +128,14 @@ fn content(content: Option<proto::frame::Content>) -> Result<Content, FrameError
     }))
 }
 
-fn result(FrameResult { stamp, dropped, faces }: FrameResult) -> proto::RecognizeResponse {
+fn result(
+    FrameResult { stamp, dropped, faces, .. }: FrameResult,
+    gallery: Option<&Gallery>,
+) -> proto::RecognizeResponse {
     let (faces, (width, height), error) = match faces {
-        Ok(found) => (found.faces.iter().map(convert::face).collect(), found.size, None),
+        Ok(found) => {
+            (found.faces.iter().map(|face| convert::face(face, gallery)).collect(), found.size, None)
+        }
         Err(error) => (Vec::new(), (0, 0), Some(frame_error(error))),
     };
     let timestamp_micros = stamp.time.as_micros() as u64;

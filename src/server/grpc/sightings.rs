@@ -1,19 +1,20 @@
 use tonic::Request;
 
 use super::{Api, Reply, convert, open, reply};
+use crate::id::SightingId;
 use crate::proto::sightings_service_server::SightingsService;
 use crate::proto::{
     self, EnrollSightingsRequest, EnrollSightingsResponse, ListSightingsRequest, ListSightingsResponse,
     RejectSightingRequest, RejectSightingResponse,
 };
-use crate::service::sightings::{Group, Listed};
+use crate::service::sightings::{ListedSighting, SightingGroup};
 
 #[tonic::async_trait]
 impl SightingsService for Api {
     async fn list_sightings(&self, request: Request<ListSightingsRequest>) -> Reply<ListSightingsResponse> {
         let (caller, ListSightingsRequest { gallery, crops, sighting_ids }) = open(request)?;
-        let groups = self.service.list_sightings(&caller, &gallery, sighting_ids, crops).await?;
-        let group = |group: &Group| proto::SightingGroup {
+        let groups = self.service.sightings.list(&caller, &gallery, ids(sighting_ids), crops).await?;
+        let group = |group: &SightingGroup| proto::SightingGroup {
             subject: convert::text(group.subject.as_ref()),
             sightings: group.sightings.iter().map(sighting).collect(),
         };
@@ -29,7 +30,7 @@ impl SightingsService for Api {
     ) -> Reply<EnrollSightingsResponse> {
         let (caller, EnrollSightingsRequest { gallery, subject, sighting_ids, force }) = open(request)?;
         let enrolled =
-            self.service.enroll_sightings(&caller, &gallery, &subject, &sighting_ids, force).await?;
+            self.service.sightings.enroll(&caller, &gallery, &subject, &ids(sighting_ids), force).await?;
         let (subject, verdicts) = convert::enrolled(enrolled);
         reply(EnrollSightingsResponse { subject, verdicts })
     }
@@ -39,18 +40,22 @@ impl SightingsService for Api {
         request: Request<RejectSightingRequest>,
     ) -> Reply<RejectSightingResponse> {
         let (caller, request) = open(request)?;
-        self.service.reject_sighting(&caller, &request.gallery, request.sighting_id).await?;
+        self.service.sightings.reject(&caller, &request.gallery, SightingId(request.sighting_id)).await?;
         reply(RejectSightingResponse {})
     }
 }
 
-fn sighting(Listed { sighting, with_crop }: &Listed) -> proto::Sighting {
+fn ids(numbers: Vec<i64>) -> Vec<SightingId> {
+    numbers.into_iter().map(SightingId).collect()
+}
+
+fn sighting(ListedSighting { sighting, with_crop }: &ListedSighting) -> proto::Sighting {
     proto::Sighting {
-        id: sighting.id,
+        id: sighting.id.0,
         camera: sighting.camera.to_string(),
-        track: sighting.portrait.track,
+        track: sighting.portrait.track.0,
         time: Some(sighting.time.into()),
-        quality: sighting.portrait.quality,
+        quality: sighting.portrait.quality.score,
         crop: if *with_crop { sighting.portrait.crop.image.clone().into() } else { Default::default() },
     }
 }

@@ -1,7 +1,6 @@
 //! A camera's stream: frames in, results out in the same order.
 
-mod session;
-mod witness;
+mod camera_stream;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -9,43 +8,50 @@ use std::time::{Duration, Instant};
 
 use futures_util::{Stream, StreamExt};
 
-use super::limits::{self, at_most};
-use super::{Error, Responses, Service};
+use self::camera_stream::CameraStream;
+use super::cameras::Cameras;
+use super::limits::{self, Limit, at_most};
+use super::replica::Replica;
+use super::tasks::Tasks;
+use super::{BadRequest, Error, Responses, ServiceConfig};
 use crate::access::{Caller, Permission};
+use crate::events::Feed;
+use crate::gallery::Gallery;
+use crate::history::SightingLog;
+use crate::id::GalleryId;
+use crate::ingest::{DeliveryMode, FrameContent, FrameError, FrameStamp};
 use crate::name::Name;
-use crate::pipeline::inbox::{Content, Delivery, Stamp};
-use crate::pipeline::tracker::Watch;
-use crate::pipeline::{Faces, FrameError};
-use crate::vision::{Bounds, Rotation};
-use session::Session;
+use crate::pipeline::tracker::TrackerConfig;
+use crate::pipeline::{Faces, Pool, Searcher};
+use crate::vision::{Bounds, Models, Rotation};
 
 /// How long a new stream may take to say what it is.
-const SETUP_PATIENCE: Duration = Duration::from_secs(10);
+const SETUP_TIMEOUT: Duration = Duration::from_secs(10);
 /// The time between a recording's frames if it does not say.
 const ASSUMED_INTERVAL: Duration = Duration::from_millis(100);
 
 /// What a client sends.
-pub enum Message {
-    /// First, and once.
-    Setup(Setup),
-    /// After that.
+pub enum StreamMessage {
+    /// The first message, which comes only once.
+    Setup(StreamSetup),
+    /// Every later message.
     Frame(Frame),
 }
 
 /// What a stream is.
-pub struct Setup {
+pub struct StreamSetup {
     /// The camera's id.
     pub camera: String,
     /// The gallery to search.
     pub gallery: String,
     /// What happens when frames come too fast.
-    pub delivery: Delivery,
+    pub delivery: DeliveryMode,
     /// Each frame is one cropped face.
     pub cropped: bool,
     /// What turns a frame upright.
     pub rotation: Rotation,
     /// Where and how hard to look.
-    pub watch: Watch,
+    pub tracker: TrackerConfig,
 }
 
 /// One frame as the client sent it.
@@ -55,104 +61,159 @@ pub struct Frame {
     /// When it was taken, if the client says.
     pub time: Option<Duration>,
     /// What it holds.
-    pub content: Content,
+    pub content: FrameContent,
 }
 
 /// The answer to one frame.
 pub struct FrameResult {
     /// Which frame.
-    pub stamp: Stamp,
+    pub stamp: FrameStamp,
     /// How many frames were passed over since the previous result.
     pub dropped: u32,
+    /// The gallery that its faces were sought in.
+    pub gallery: GalleryId,
     /// Who is in it.
     pub faces: Result<Faces, FrameError>,
 }
 
-impl Service {
-    /// Opens a stream. The call returns before the set-up message is read, since some clients
-    /// wait for the response's headers before they send anything.
-    pub fn recognize(
-        self: &Arc<Self>,
-        caller: &Caller,
-        messages: impl Stream<Item = Result<Message, Error>> + Send + 'static,
-    ) -> Result<Responses<FrameResult>, Error> {
-        caller.token.may(Permission::Stream)?;
-        self.readiness()?;
-        let (slot, service, author) = (self.slots.streams.take()?, self.clone(), caller.clone());
-        Ok(self.respond(caller, self.settings.idle_timeout, async move |outlet| {
-            let _slot = slot;
-            let mut messages = pin!(messages);
-            let session = match service.next_message(&mut messages, SETUP_PATIENCE).await? {
-                Some(Message::Setup(setup)) => service.open_session(&author, setup).await?,
-                _ => return Err(Error::Invalid("a stream must start with its set-up message".into())),
-            };
-            let receive = async {
-                let ending = service.receive(&session, &mut messages).await;
-                session.inbox.close();
-                Ok(ending)
-            };
-            tokio::select! {
-                biased;
-                () = session.connection.replaced.cancelled() => Err(Error::Replaced),
-                // However the frames end, those already received are answered first.
-                ending = async { tokio::try_join!(biased; receive, session.answer(&outlet)) } => ending?.0,
-            }
+/// A result, and its gallery as it is when the result is read, which has the names. A gallery that has
+/// been deleted since is `None`.
+pub type ResultWithGallery = (FrameResult, Option<Arc<Gallery>>);
+
+/// The cameras' streams, and the threads that work on their frames.
+pub struct Streams {
+    replica: Arc<Replica>,
+    cameras: Cameras,
+    feed: Arc<Feed>,
+    sightings: Arc<SightingLog>,
+    tasks: Tasks,
+    pub(super) frames: Pool,
+    searcher: Searcher,
+    pub(super) open: Limit,
+    idle_timeout: Duration,
+    max_age: Option<Duration>,
+}
+
+impl Streams {
+    /// Starts the threads, and checks that they can use the models.
+    pub(super) async fn start(
+        replica: &Arc<Replica>,
+        cameras: &Cameras,
+        feed: &Arc<Feed>,
+        sightings: &Arc<SightingLog>,
+        tasks: &Tasks,
+        models: &Arc<Models>,
+        config: &ServiceConfig,
+    ) -> Result<Arc<Self>, Error> {
+        let frames = Pool::start("frames", config.workers, 0, models);
+        frames.run(|worker| worker.vision().map(drop)).await?;
+        Ok(Arc::new(Self {
+            replica: replica.clone(),
+            cameras: cameras.clone(),
+            feed: feed.clone(),
+            sightings: sightings.clone(),
+            tasks: tasks.clone(),
+            frames,
+            searcher: Searcher::new(Pool::start("search", config.workers.div_ceil(2), 0, models)),
+            open: Limit::new(config.max_streams, "open camera streams"),
+            idle_timeout: config.idle_timeout,
+            max_age: config.max_stream_age,
         }))
     }
 
-    async fn open_session(self: &Arc<Self>, caller: &Caller, setup: Setup) -> Result<Session, Error> {
-        let gallery = self.gallery(caller, Permission::Stream, &setup.gallery)?;
+    /// Opens a stream.
+    ///
+    /// The call returns before the set-up message is read, since some clients wait for the response's
+    /// headers before they send anything.
+    pub fn recognize<M: Stream<Item = Result<StreamMessage, Error>> + Send + 'static>(
+        self: &Arc<Self>,
+        caller: &Caller,
+        messages: M,
+    ) -> Result<impl Stream<Item = Result<ResultWithGallery, Error>> + use<M>, Error> {
+        caller.token.may(Permission::Stream)?;
+        self.tasks.check_running()?;
+        self.replica.check_fresh()?;
+        let (slot, streams, author) = (self.open.take()?, self.clone(), caller.clone());
+        let results: Responses<FrameResult> =
+            self.tasks.respond(&caller.token.revoked, self.idle_timeout, async move |results| {
+                let _slot = slot;
+                let mut messages = pin!(messages);
+                let stream = match streams.next_message(&mut messages, SETUP_TIMEOUT).await? {
+                    Some(StreamMessage::Setup(setup)) => streams.connect(&author, setup).await?,
+                    _ => return Err(BadRequest::NoSetup.into()),
+                };
+                let receive = async {
+                    let ending = streams.receive(&stream, &mut messages).await;
+                    stream.inbox.close();
+                    Ok(ending)
+                };
+                let answer = stream.answer(&streams.frames, &streams.searcher, &results);
+                tokio::select! {
+                    biased;
+                    () = stream.lease.replaced.cancelled() => Err(Error::Replaced),
+                    // However the frames end, those already received are answered first.
+                    ending = async { tokio::try_join!(biased; receive, answer) } => ending?.0,
+                }
+            });
+        let replica = self.replica.clone();
+        Ok(results.map(move |result| {
+            let result = result?;
+            let gallery = replica.snapshot().galleries.get(result.gallery).cloned();
+            Ok((result, gallery))
+        }))
+    }
+
+    async fn connect(&self, caller: &Caller, setup: StreamSetup) -> Result<Arc<CameraStream>, Error> {
+        let gallery = self.replica.gallery(caller, Permission::Stream, &setup.gallery)?;
         let camera = Name::parse("camera id", &setup.camera)?;
         caller.token.may_stream_as(&camera)?;
         gallery.recipe()?;
-        let zones = [&setup.watch.zones[..], &setup.watch.ignore].concat();
-        at_most(limits::ZONES, "zones", zones.len())?;
-        if let Some(Bounds { x, y, width, height }) = zones.into_iter().find(|zone| !is_within_frame(zone)) {
-            return Err(Error::Invalid(format!(
-                "the zone {x},{y},{width},{height} is not within the frame: give x, y, width and height as \
-                 fractions from 0 to 1"
-            )));
+        let zones = [&setup.tracker.zones[..], &setup.tracker.ignore].concat();
+        at_most(limits::MAX_ZONES, "zones", zones.len())?;
+        if let Some(zone) = zones.into_iter().find(|zone| !is_within_frame(zone)) {
+            return Err(BadRequest::Zone(zone).into());
         }
-        let connection = self.cameras.connect(&gallery.name, &camera, setup.delivery == Delivery::Live).await;
-        Ok(Session::new(self.clone(), &gallery, camera, connection, setup))
+        let lease = self.cameras.connect(&gallery, &camera, setup.delivery == DeliveryMode::Live).await;
+        Ok(Arc::new(CameraStream::new(self, &gallery, camera, lease, setup)))
     }
 
     /// Moves frames to the inbox until the client ends the stream, or it is too old.
     async fn receive(
         &self,
-        session: &Session,
-        messages: &mut (impl Stream<Item = Result<Message, Error>> + Unpin),
+        stream: &CameraStream,
+        messages: &mut (impl Stream<Item = Result<StreamMessage, Error>> + Unpin),
     ) -> Result<(), Error> {
         let (opened, mut played) = (Instant::now(), Duration::ZERO);
         // Streams that began together, after a restart, must not all end together.
-        let oldest = self.settings.max_stream_age.filter(|_| session.is_live());
-        let oldest = oldest.map(|age| age.mul_f32(rand::random_range(0.8..=1.0)));
-        while oldest.is_none_or(|oldest| opened.elapsed() < oldest) {
-            session.inbox.room().await;
-            let frame = match self.next_message(messages, self.settings.idle_timeout).await? {
-                Some(Message::Frame(frame)) => frame,
-                Some(Message::Setup(_)) => {
-                    return Err(Error::Invalid("a stream has one set-up message".into()));
+        let max_age = self.max_age.filter(|_| stream.is_live());
+        let max_age = max_age.map(|age| age.mul_f32(rand::random_range(0.8..=1.0)));
+        while max_age.is_none_or(|max_age| opened.elapsed() < max_age) {
+            stream.inbox.room().await;
+            let frame = match self.next_message(messages, self.idle_timeout).await? {
+                Some(StreamMessage::Frame(frame)) => frame,
+                Some(StreamMessage::Setup(_)) => {
+                    return Err(BadRequest::SecondSetup.into());
                 }
                 None => return Ok(()),
             };
             let arrived = Instant::now();
-            let time = frame.time.unwrap_or(if session.is_live() { arrived - opened } else { played });
+            let time = frame.time.unwrap_or(if stream.is_live() { arrived - opened } else { played });
             played += ASSUMED_INTERVAL;
             metrics::counter!("rlrc_frames_received_total").increment(1);
-            session.connection.note_arrival(arrived);
-            count_dropped(session.inbox.put(Stamp { id: frame.id, time, arrived }, frame.content));
+            stream.lease.note_arrival(arrived);
+            count_dropped(stream.inbox.put(FrameStamp { id: frame.id, time, arrived }, frame.content));
         }
         Ok(())
     }
 
     async fn next_message(
         &self,
-        messages: &mut (impl Stream<Item = Result<Message, Error>> + Unpin),
-        patience: Duration,
-    ) -> Result<Option<Message>, Error> {
-        let next = tokio::time::timeout(patience, self.stopping.run_until_cancelled(messages.next())).await;
-        next.or(Err(Error::Idle("sent", patience.as_secs())))?.ok_or(Error::Stopping)?.transpose()
+        messages: &mut (impl Stream<Item = Result<StreamMessage, Error>> + Unpin),
+        timeout: Duration,
+    ) -> Result<Option<StreamMessage>, Error> {
+        let next =
+            tokio::time::timeout(timeout, self.tasks.stopping.run_until_cancelled(messages.next())).await;
+        next.or(Err(Error::ClientNotSending(timeout)))?.ok_or(Error::Stopping)?.transpose()
     }
 }
 

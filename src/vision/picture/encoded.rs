@@ -9,7 +9,7 @@ use opencv::imgcodecs;
 use super::header::Format;
 use super::libjpeg;
 use super::resize::resize;
-use crate::pipeline::stage::Stage;
+use crate::stage::Stage;
 use crate::vision::Bounds;
 use crate::vision::error::Result;
 

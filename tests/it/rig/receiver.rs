@@ -5,7 +5,7 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, watch};
 
-use crate::support::PATIENCE;
+use crate::support::WAIT_TIMEOUT;
 
 /// "a key of thirty-two bytes, here."
 pub const SECRET: &str = "whsec_YSBrZXkgb2YgdGhpcnR5LXR3byBieXRlcywgaGVyZS4=";
@@ -55,7 +55,7 @@ impl Receiver {
     }
 
     pub async fn next(&mut self) -> Post {
-        tokio::time::timeout(PATIENCE, self.posts.recv()).await.expect("no post came").unwrap()
+        tokio::time::timeout(WAIT_TIMEOUT, self.posts.recv()).await.expect("no post came").unwrap()
     }
 
     /// The events that are accepted, up to the first of this `kind`.

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
 
-use super::{PATIENCE, faces};
+use super::{WAIT_TIMEOUT, faces};
 
 const INTERVAL: Duration = Duration::from_millis(100);
 
@@ -49,7 +49,7 @@ impl Camera {
     }
 
     pub async fn next(&mut self) -> Result<Option<RecognizeResponse>, Status> {
-        tokio::time::timeout(PATIENCE, self.results.message()).await.expect("no result came")
+        tokio::time::timeout(WAIT_TIMEOUT, self.results.message()).await.expect("no result came")
     }
 
     /// The error that ends the stream, after any results.

@@ -14,7 +14,7 @@ pub use camera::Camera;
 pub use daemon::Daemon;
 
 /// Generous, since it is only ever reached by a test that fails.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const WAIT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A path that `make test` passes in a variable.
 pub fn provided(variable: &str) -> PathBuf {
@@ -40,7 +40,7 @@ pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>
         if let Some(answer) = probe().await {
             return answer;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(start.elapsed() < WAIT_TIMEOUT, "gave up waiting until {what}");
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
 }

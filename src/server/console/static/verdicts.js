@@ -4,9 +4,6 @@ import { sentence } from "./api.js";
 import { el } from "./dom.js";
 import { badge } from "./widgets.js";
 
-/** The daemon's advice names a flag of the command line, where the console offers a button. */
-const FLAG_ADVICE = /: (use --force|say which one, with --face)[^:]*$/;
-
 /** @param {Verdict} verdict */
 export const isAdded = ({ outcome }) => outcome === "OUTCOME_ACCEPTED";
 /** @param {Verdict} verdict */
@@ -21,6 +18,6 @@ export function describe(verdict) {
   if (isAdded(verdict)) return el("p", "verdict", badge("good", "Added"));
   const needsChoice = isConflict(verdict) || isCrowded(verdict);
   const refused = needsChoice ? badge("warn", "Your choice") : badge("bad", "Refused");
-  const reason = sentence(verdict.message.replace(FLAG_ADVICE, ""));
+  const reason = sentence(verdict.message);
   return el("p", "verdict", isRepeat(verdict) ? badge("plain", "Skipped") : refused, el("span", "", reason));
 }

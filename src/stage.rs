@@ -54,6 +54,7 @@ impl Drop for StageTimer {
     }
 }
 
-pub(super) fn describe_metrics() {
+/// Gives the stages' metric its help text.
+pub fn describe_metrics() {
     metrics::describe_histogram!("rlrc_stage_duration_seconds", "Time spent in each stage of the pipeline.");
 }

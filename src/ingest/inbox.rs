@@ -2,13 +2,11 @@
 //! modes differ.
 
 use std::collections::VecDeque;
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::FrameError;
-use crate::vision::Source;
+use super::{DeliveryMode, FrameBatch, FrameContent, FrameStamp};
 use crate::vision::video::AccessUnit;
 
 /// In complete mode, one frame is at hand while the one before it is worked on.
@@ -17,78 +15,39 @@ const COMPLETE_BACKLOG: usize = 1;
 const VIDEO_BACKLOG: usize = 32;
 const VIDEO_BACKLOG_BYTES: usize = 16 << 20;
 
-/// What happens to frames that arrive faster than they are processed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Delivery {
-    /// The newest wins.
-    Live,
-    /// The sender waits.
-    Complete,
-}
-
-/// What identifies a frame.
-#[derive(Clone, Copy, Debug)]
-pub struct Stamp {
-    /// The client's own number.
-    pub id: u64,
-    /// When it was taken, from any origin.
-    pub time: Duration,
-    /// When the daemon received it.
-    pub arrived: Instant,
-}
-
-/// What a frame holds.
-pub enum Content {
-    /// A picture that stands alone.
-    Image(Source),
-    /// A part of a compressed video.
-    Video(AccessUnit),
-    /// Nothing usable, and why.
-    Invalid(FrameError),
-}
-
 /// The frames that wait.
 pub struct Inbox {
-    delivery: Delivery,
-    state: Mutex<State>,
+    delivery: DeliveryMode,
+    state: Mutex<Backlog>,
     changed: watch::Sender<()>,
 }
 
 #[derive(Default)]
-struct State {
-    frames: VecDeque<(Stamp, Content)>,
+struct Backlog {
+    frames: VecDeque<(FrameStamp, FrameContent)>,
     dropped: u32,
     closed: bool,
 }
 
-/// What a worker takes in one turn.
-pub struct Taken {
-    /// In order of arrival. Only live video has several.
-    pub frames: VecDeque<(Stamp, Content)>,
-    /// How many were dropped since the last turn.
-    pub dropped: u32,
-    /// No frame will follow.
-    pub last: bool,
-}
-
 impl Inbox {
     /// An empty inbox.
-    pub fn new(delivery: Delivery) -> Self {
+    pub fn new(delivery: DeliveryMode) -> Self {
         Self { delivery, state: Mutex::default(), changed: watch::Sender::new(()) }
     }
 
     /// Waits until [`Inbox::put`] would not overfill the inbox. In live mode that is always.
     pub async fn room(&self) {
-        self.until(|state| self.delivery == Delivery::Live || state.frames.len() < COMPLETE_BACKLOG).await;
+        self.until(|state| self.delivery == DeliveryMode::Live || state.frames.len() < COMPLETE_BACKLOG)
+            .await;
     }
 
     /// Adds a frame. Returns how many older ones it displaced.
-    pub fn put(&self, stamp: Stamp, mut content: Content) -> u32 {
+    pub fn put(&self, stamp: FrameStamp, mut content: FrameContent) -> u32 {
         let mut state = self.state.lock();
         let displaced = match (self.delivery, &mut content) {
-            (Delivery::Complete, _) => 0,
-            (Delivery::Live, Content::Video(unit)) => state.make_room_for(unit),
-            (Delivery::Live, _) => state.frames.drain(..).count(),
+            (DeliveryMode::Complete, _) => 0,
+            (DeliveryMode::Live, FrameContent::Video(unit)) => state.make_room_for(unit),
+            (DeliveryMode::Live, _) => state.frames.drain(..).count(),
         } as u32;
         state.dropped = state.dropped.saturating_add(displaced);
         state.frames.push_back((stamp, content));
@@ -109,16 +68,16 @@ impl Inbox {
     }
 
     /// Takes all that waits.
-    pub fn take(&self) -> Taken {
+    pub fn take(&self) -> FrameBatch {
         let mut state = self.state.lock();
         let (frames, dropped) = (std::mem::take(&mut state.frames), std::mem::take(&mut state.dropped));
-        if self.delivery == Delivery::Complete {
+        if self.delivery == DeliveryMode::Complete {
             self.changed.send_replace(());
         }
-        Taken { frames, dropped, last: state.closed }
+        FrameBatch { frames, dropped, last: state.closed }
     }
 
-    async fn until(&self, holds: impl Fn(&State) -> bool) {
+    async fn until(&self, holds: impl Fn(&Backlog) -> bool) {
         let mut changes = self.changed.subscribe();
         while !holds(&self.state.lock()) {
             _ = changes.changed().await;
@@ -126,7 +85,7 @@ impl Inbox {
     }
 }
 
-impl State {
+impl Backlog {
     /// If the queue is full, drops the units before the newest key frame, or all if that is not enough.
     /// Returns how many.
     fn make_room_for(&mut self, unit: &mut AccessUnit) -> usize {
@@ -134,14 +93,16 @@ impl State {
             return 0;
         }
         let before = self.frames.len();
-        let key =
-            self.frames.iter().rposition(|frame| matches!(&frame.1, Content::Video(unit) if unit.key_frame));
+        let key = self
+            .frames
+            .iter()
+            .rposition(|frame| matches!(&frame.1, FrameContent::Video(unit) if unit.key_frame));
         self.frames.drain(..key.filter(|_| !unit.key_frame).unwrap_or(before));
         if !self.has_room_for_video() {
             self.frames.clear();
         }
         match self.frames.front_mut() {
-            Some((_, Content::Video(first))) => first.after_gap = true,
+            Some((_, FrameContent::Video(first))) => first.after_gap = true,
             _ => unit.after_gap = true,
         }
         before - self.frames.len()
@@ -149,7 +110,7 @@ impl State {
 
     fn has_room_for_video(&self) -> bool {
         let sizes = self.frames.iter().map(|(_, content)| match content {
-            Content::Video(unit) => unit.data.len(),
+            FrameContent::Video(unit) => unit.data.len(),
             _ => 0,
         });
         self.frames.len() < VIDEO_BACKLOG && sizes.sum::<usize>() < VIDEO_BACKLOG_BYTES
@@ -158,23 +119,26 @@ impl State {
 
 #[cfg(test)]
 mod tests {
+    use std::time::{Duration, Instant};
+
     use bytes::Bytes;
     use futures_util::FutureExt;
 
     use super::*;
+    use crate::vision::Source;
     use crate::vision::video::Codec;
 
-    fn stamp(id: u64) -> Stamp {
-        Stamp { id, time: Duration::ZERO, arrived: Instant::now() }
+    fn stamp(id: u64) -> FrameStamp {
+        FrameStamp { id, time: Duration::ZERO, arrived: Instant::now() }
     }
 
-    fn image() -> Content {
-        Content::Image(Source::Encoded(Bytes::new()))
+    fn image() -> FrameContent {
+        FrameContent::Image(Source::Encoded(Bytes::new()))
     }
 
     #[test]
     fn the_newest_live_frame_wins() {
-        let inbox = Inbox::new(Delivery::Live);
+        let inbox = Inbox::new(DeliveryMode::Live);
         (0..5).for_each(|id| _ = inbox.put(stamp(id), image()));
         let taken = inbox.take();
         assert_eq!((taken.frames.len(), taken.frames[0].0.id, taken.dropped), (1, 4, 4));
@@ -182,7 +146,7 @@ mod tests {
 
     #[test]
     fn a_complete_stream_waits_for_room() {
-        let inbox = Inbox::new(Delivery::Complete);
+        let inbox = Inbox::new(DeliveryMode::Complete);
         inbox.put(stamp(0), image());
         assert!(inbox.room().now_or_never().is_none());
         inbox.take();
@@ -191,11 +155,12 @@ mod tests {
 
     #[test]
     fn live_video_waits_for_its_decoder_until_it_overflows_into_a_gap() {
-        let inbox = Inbox::new(Delivery::Live);
+        let inbox = Inbox::new(DeliveryMode::Live);
         let unit = AccessUnit { codec: Codec::H264, data: Bytes::new(), key_frame: false, after_gap: false };
-        let displaced: Vec<_> =
-            (0..=VIDEO_BACKLOG).map(|id| inbox.put(stamp(id as u64), Content::Video(unit.clone()))).collect();
+        let displaced: Vec<_> = (0..=VIDEO_BACKLOG)
+            .map(|id| inbox.put(stamp(id as u64), FrameContent::Video(unit.clone())))
+            .collect();
         assert_eq!(displaced, [vec![0; VIDEO_BACKLOG], vec![VIDEO_BACKLOG as u32]].concat());
-        assert!(matches!(&inbox.take().frames[0].1, Content::Video(unit) if unit.after_gap));
+        assert!(matches!(&inbox.take().frames[0].1, FrameContent::Video(unit) if unit.after_gap));
     }
 }

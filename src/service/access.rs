@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::change::Change;
-use super::limits::{self, at_most, page_size};
-use super::subjects::bad_page_token;
-use super::{Error, Page, Service};
-use crate::access::{Action, Caller, Credential, Denied, Permission, Role, Secret, Token};
+use super::limits::{self, at_most};
+use super::page::page_size;
+use super::replica::Replica;
+use super::{BadRequest, Error, Page, Precondition};
+use crate::access::{Action, Caller, Credential, Denied, Hash, Permission, Role, Secret, Sessions, Token};
 use crate::name::Name;
 use crate::store::rows::{self, AuditEntry, Record};
 
@@ -26,7 +27,26 @@ pub struct NewToken<'a> {
     pub cameras: &'a [String],
 }
 
-impl Service {
+/// The operations on tokens, sessions and the audit log. Clones share the sessions.
+#[derive(Clone)]
+pub struct Access {
+    replica: Arc<Replica>,
+    sessions: Arc<Sessions>,
+}
+
+impl Access {
+    pub(super) fn new(replica: Arc<Replica>) -> Self {
+        Self { replica, sessions: Arc::default() }
+    }
+
+    /// Finds who presented `secret`.
+    pub fn authenticate(&self, secret: &str, request_key: Option<&[u8]>) -> Result<Caller, Error> {
+        let hash = Hash::of(secret);
+        let own = self.replica.snapshot().keyring.get(&hash).map(|token| (token.clone(), Credential::Token));
+        let (token, credential) = own.or_else(|| self.sessions.redeem(&hash)).ok_or(Error::BadToken)?;
+        Ok(Caller { token, credential, request_key: request_key.map(Hash::of) })
+    }
+
     /// Makes `secret` the admin token if the site has no admin, or in place of the first admin
     /// token if `reset`. `keep` must save the secret, and runs before it is committed. Returns
     /// whether the token was made.
@@ -36,22 +56,23 @@ impl Service {
         reset: bool,
         keep: impl FnOnce() -> Result<(), String>,
     ) -> Result<bool, Error> {
-        if self.site.snapshot().keyring.managers() > 0 && !reset {
+        if self.replica.snapshot().keyring.managers() > 0 && !reset {
             return Ok(false);
         }
-        let mut change = self.change_by("rlrc serve", Action::CreateToken, FIRST_ADMIN).await?;
+        let mut change = self.replica.begin_change("rlrc serve", Action::CreateToken, FIRST_ADMIN).await?;
         let keyring = change.before.keyring.clone();
         if keyring.managers() > 0 && !reset || keyring.get(&secret.hash()).is_some() {
             return Ok(false);
         }
         if change.writer.tokens().await?.iter().any(|row| row.hash == secret.hash().0) {
-            return Err(Error::Refused("the given admin token has been revoked: choose a new one".into()));
+            return Err(Precondition::RevokedAdminToken.into());
         }
         if let Some(old) = keyring.named(FIRST_ADMIN) {
             change.writer.revoke_token(&old.hash.0).await?;
         }
-        keep().map_err(Error::Refused)?;
-        insert_token(change, secret, FIRST_ADMIN, Role::Admin, None, &[]).await.map(|_| true)
+        keep().map_err(Precondition::AdminTokenNotSaved)?;
+        insert_token(&mut change, secret, FIRST_ADMIN, Role::Admin, None, &[]).await?;
+        change.commit().await.map(|_| true)
     }
 
     /// Makes a token. Its secret is not kept.
@@ -63,30 +84,33 @@ impl Service {
         caller.token.may(Permission::Manage)?;
         let (name, gallery) =
             (Name::parse("token's name", new.name)?, Name::optional("gallery name", new.gallery)?);
-        let role =
-            new.role.ok_or_else(|| Error::Invalid("the role must be camera, viewer or admin".into()))?;
-        at_most(limits::CAMERAS_A_REQUEST, "camera ids", new.cameras.len())?;
+        let role = new.role.ok_or(BadRequest::NoRole)?;
+        at_most(limits::MAX_CAMERAS_PER_REQUEST, "camera ids", new.cameras.len())?;
         let cameras =
             new.cameras.iter().map(|id| Name::parse("camera id", id)).collect::<Result<Vec<_>, _>>()?;
         if role != Role::Camera && !cameras.is_empty() {
-            return Err(Error::Invalid("only a camera token can be bound to camera ids".into()));
+            return Err(BadRequest::CamerasOnOtherRole.into());
         }
 
-        let change = self.change(caller, Action::CreateToken, &name).await?;
-        if change.before.keyring.named(&name).is_some() || change.earlier.is_some() {
-            return Err(Error::Exists("token", name.to_string()));
-        }
-        at_most(limits::TOKENS, "tokens", change.before.keyring.iter().len() + 1)?;
-        gallery.iter().try_for_each(|name| change.before.gallery(name).map(drop))?;
-        let secret = Secret::random();
-        Ok((insert_token(change, &secret, &name, role, gallery, &cameras).await?, secret))
+        let (secret, exists) = (Secret::random(), || Error::Exists("token", name.to_string()));
+        let created = self.replica.change(caller, Action::CreateToken, &name, async |change| {
+            if change.before.keyring.named(&name).is_some() {
+                return Err(exists());
+            }
+            at_most(limits::MAX_TOKENS, "tokens", change.before.keyring.iter().len() + 1)?;
+            gallery.iter().try_for_each(|name| change.before.gallery(name).map(drop))?;
+            insert_token(change, &secret, &name, role, gallery, &cameras).await
+        });
+        // A repeated request finds no token with this secret. The first one's cannot be shown again.
+        let token = created.await?.after.keyring.get(&secret.hash()).cloned().ok_or_else(exists)?;
+        Ok((token, secret))
     }
 
     /// The live tokens, in order of name.
     pub fn list_tokens(&self, caller: &Caller) -> Result<Vec<Arc<Token>>, Error> {
         caller.token.may(Permission::Manage)?;
-        self.check_fresh()?;
-        let mut tokens: Vec<_> = self.site.snapshot().keyring.iter().cloned().collect();
+        self.replica.check_fresh()?;
+        let mut tokens: Vec<_> = self.replica.snapshot().keyring.iter().cloned().collect();
         tokens.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(tokens)
     }
@@ -95,17 +119,15 @@ impl Service {
     pub async fn revoke_token(&self, caller: &Caller, name: &str) -> Result<(), Error> {
         caller.token.may(Permission::Manage)?;
         let name = Name::parse("token's name", name)?;
-        let mut change = self.change(caller, Action::RevokeToken, &name).await?;
-        if change.earlier.is_some() {
-            return Ok(());
-        }
-        let keyring = change.before.keyring.clone();
-        let token = keyring.named(&name).ok_or_else(|| Error::NotFound("token", name.to_string()))?;
-        if token.may(Permission::Manage).is_ok() && keyring.managers() == 1 {
-            return Err(Error::Refused("this is the only admin token: create another first".into()));
-        }
-        change.writer.revoke_token(&token.hash.0).await?;
-        change.commit(None).await.map(drop)
+        let revoked = self.replica.change(caller, Action::RevokeToken, &name, async |change| {
+            let keyring = change.before.keyring.clone();
+            let token = keyring.named(&name).ok_or_else(|| Error::NotFound("token", name.to_string()))?;
+            if token.may(Permission::Manage).is_ok() && keyring.managers() == 1 {
+                return Err(Precondition::OnlyAdminToken.into());
+            }
+            Ok(change.writer.revoke_token(&token.hash.0).await?)
+        });
+        revoked.await.map(drop)
     }
 
     /// Starts a console session, or makes a one-time code that starts one.
@@ -128,6 +150,10 @@ impl Service {
         Ok(())
     }
 
+    pub(super) fn expire_sessions(&self) {
+        self.sessions.expire();
+    }
+
     /// A page of the audit log, newest first.
     pub async fn list_audit(
         &self,
@@ -140,20 +166,20 @@ impl Service {
             None if token.is_empty() => Some((i64::MAX, 0)),
             parts => parts.and_then(|(time, id)| time.parse().ok().zip(id.parse().ok())),
         };
-        let (before, size) = (before.ok_or_else(bad_page_token)?, page_size(size, limits::PAGE));
-        let entries = self.site.store.read().await?.audit(before, size as i64 + 1).await?;
+        let (before, size) = (before.ok_or(BadRequest::PageToken)?, page_size(size, limits::MAX_PAGE_SIZE));
+        let entries = self.replica.store.read().await?.audit(before, size as i64 + 1).await?;
         Ok(Page::cut(entries, size, |last| format!("{}:{}", last.time, last.id)))
     }
 }
 
 async fn insert_token(
-    mut change: Change,
+    change: &mut Change,
     secret: &Secret,
     name: &str,
     role: Role,
     gallery: Option<Name>,
     cameras: &[Name],
-) -> Result<Arc<Token>, Error> {
+) -> Result<(), Error> {
     let row = rows::Token {
         hash: secret.hash().0,
         name: name.to_owned(),
@@ -163,6 +189,5 @@ async fn insert_token(
         created: rows::now(),
         revoked: false,
     };
-    change.writer.insert(vec![Record::Token(row)]).await?;
-    change.commit(None).await?.keyring.get(&secret.hash()).cloned().ok_or(Error::Raced("the token"))
+    Ok(change.writer.insert(vec![Record::Token(row)]).await?)
 }

@@ -1,14 +1,40 @@
 //! Naming the faces in one still.
 
-use super::enroll::{Outcome, only_face, open};
-use super::{Error, Service, subject_in, subject_name};
+use std::sync::Arc;
+
+use super::enroll::{EnrollOutcome, only_face, open};
+use super::replica::Replica;
+use super::request::{subject_in, subject_name};
+use super::{BadRequest, Error, Precondition};
 use crate::access::{Caller, Permission};
 use crate::classify::open_set::Ranking;
+use crate::gallery::Gallery;
+use crate::ingest::FrameError;
 use crate::pipeline::still::{self, Selection};
-use crate::pipeline::{Face, Faces, FrameError, Worker};
+use crate::pipeline::{Face, Faces, Pool, Worker};
 use crate::vision::{Effort, Source};
 
-impl Service {
+/// The operations that name the faces in a still.
+pub struct Recognition {
+    replica: Arc<Replica>,
+    stills: Pool,
+}
+
+/// The faces in a still.
+pub struct Identification {
+    /// The faces.
+    pub faces: Faces,
+    /// The score that a name takes, for a caller who may see the candidates.
+    pub threshold: Option<f32>,
+    /// The gallery that they were sought in, which has their names.
+    pub gallery: Arc<Gallery>,
+}
+
+impl Recognition {
+    pub(super) fn new(replica: Arc<Replica>, stills: Pool) -> Self {
+        Self { replica, stills }
+    }
+
     /// Names the selected faces. Those who may view the gallery also get the candidates, and the
     /// score that naming takes.
     pub async fn identify(
@@ -17,8 +43,8 @@ impl Service {
         gallery: &str,
         image: Result<Source, FrameError>,
         selection: Selection,
-    ) -> Result<(Faces, Option<f32>), Error> {
-        let gallery = self.gallery(caller, Permission::Identify, gallery)?;
+    ) -> Result<Identification, Error> {
+        let gallery = self.replica.gallery(caller, Permission::Identify, gallery)?;
         let sees_candidates = caller.token.may(Permission::View).is_ok();
         let work = move |worker: &mut Worker| {
             let (recognizer, vision, mut picture) = (gallery.recognizer()?, worker.vision()?, open(image)?);
@@ -33,13 +59,15 @@ impl Service {
                 faces.iter_mut().for_each(|face| face.candidates.clear());
             }
             let faces = Faces { size: (picture.width(), picture.height()), faces };
-            faces.record();
-            Ok((faces, sees_candidates.then(|| recognizer.threshold())))
+            faces.count();
+            let threshold = sees_candidates.then(|| recognizer.threshold());
+            Ok(Identification { faces, threshold, gallery })
         };
         self.stills.run(work).await
     }
 
     /// Compares one face with one subject. The face is known if it is accepted as that subject.
+    /// The gallery comes with it, for its name.
     pub async fn verify(
         &self,
         caller: &Caller,
@@ -47,21 +75,21 @@ impl Service {
         subject: &str,
         image: Result<Source, FrameError>,
         selection: Selection,
-    ) -> Result<Face, Error> {
-        let gallery = self.gallery(caller, Permission::View, gallery)?;
+    ) -> Result<(Face, Arc<Gallery>), Error> {
+        let gallery = self.replica.gallery(caller, Permission::View, gallery)?;
         let subject = subject_in(&gallery, &subject_name(subject)?)?;
         let work = move |worker: &mut Worker| {
             let (recognizer, vision, mut picture) = (gallery.recognizer()?, worker.vision()?, open(image)?);
             let detection = only_face(selection, vision, &mut picture).map_err(|outcome| match outcome {
-                Outcome::Unreadable(error) => Error::Frame(error),
-                other => Error::Invalid(other.to_string()),
+                EnrollOutcome::Unreadable(error) => Error::Frame(error),
+                other => BadRequest::Picture(other).into(),
             })?;
             let look = vision.look(&mut picture, &detection, gallery.extractor, Effort::Still)?;
-            let (candidate, named) =
-                recognizer.verify(subject.id, look.features.view()).ok_or_else(|| {
-                    Error::Refused(format!("{:?} has no samples to compare with", &*subject.name))
-                })?;
-            Ok(still::face(detection, &look, &Ranking { candidates: vec![candidate], named }, &gallery))
+            let (candidate, named) = recognizer
+                .verify(subject.id.0, look.features.view())
+                .ok_or_else(|| Precondition::NoSamples(subject.name.clone()))?;
+            let ranking = Ranking { candidates: vec![candidate], named };
+            Ok((still::face(detection, &look, &ranking, &gallery), gallery))
         };
         self.stills.run(work).await
     }

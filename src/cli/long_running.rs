@@ -21,7 +21,7 @@ pub fn stop_signal() -> io::Result<CancellationToken> {
 
 /// Whether the same call may succeed later. A replaced stream is not opened again, since two clients
 /// with one camera id would take it from each other for ever.
-pub fn may_pass(status: &Status) -> bool {
+pub fn is_transient(status: &Status) -> bool {
     use Code::{AlreadyExists, InvalidArgument, NotFound, PermissionDenied, Unauthenticated};
     !matches!(status.code(), Unauthenticated | PermissionDenied | InvalidArgument | NotFound | AlreadyExists)
 }

@@ -1,4 +1,4 @@
-//! What a camera is asked to watch.
+//! What a camera is asked to config.
 
 use crate::vision::{Bounds, Detection};
 
@@ -11,7 +11,7 @@ const SMALLEST_SCAN: f32 = 96.0;
 
 /// A camera's settings.
 #[derive(Clone, Debug, Default)]
-pub struct Watch {
+pub struct TrackerConfig {
     /// Scans all of every frame, and skips nothing.
     pub every_frame: bool,
     /// The width in pixels below which faces are left out. By default, faces are sought from about 24 pixels:
@@ -23,7 +23,7 @@ pub struct Watch {
     pub ignore: Vec<Bounds>,
 }
 
-impl Watch {
+impl TrackerConfig {
     /// The scale at which a detector that finds faces from `smallest_face` pixels scans this frame.
     pub(super) fn scan_scale(&self, frame: &Bounds, smallest_face: f32) -> f32 {
         let scale = match self.min_face {

@@ -5,27 +5,36 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::FrameError;
-use super::inbox::{Content, Delivery, Stamp, Taken};
-use super::stage::Stage;
+use super::{DeliveryMode, FrameBatch, FrameContent, FrameError, FrameStamp};
+use crate::stage::Stage;
 use crate::vision::Source;
 use crate::vision::video::{AccessUnit, Codec, Decoded, Decoder, VideoError};
 
 /// H.264 and H.265 hold back 16 pictures at most. A unit that is older gave no picture.
-const MOST_HELD: i64 = 32;
+const MAX_HELD_UNITS: i64 = 32;
 
 /// One stream's decoder, and the pictures that have come out of it.
-pub struct Reel {
-    delivery: Delivery,
+pub struct FrameDecoder {
+    delivery: DeliveryMode,
     decoder: Option<(Codec, Decoder)>,
     /// The units inside the decoder, by their number in the stream, and whether each is a key frame.
-    held: BTreeMap<i64, (Stamp, bool)>,
-    /// A damaged picture has come since the last key frame. Those that refer to it inherit the damage,
-    /// with nothing to show for it.
-    spoilt: bool,
+    held: BTreeMap<i64, (FrameStamp, bool)>,
+    /// A damaged picture has come since the last key frame. Pictures that refer to it inherit the
+    /// damage, but FFmpeg does not flag them.
+    damaged: bool,
     units: i64,
-    ready: VecDeque<(Stamp, Result<Ready, FrameError>)>,
+    ready: VecDeque<(FrameStamp, Result<Ready, FrameError>)>,
     dropped: u32,
+}
+
+/// One frame, ready to be looked at.
+pub struct DecodedFrame {
+    /// Which frame it is.
+    pub stamp: FrameStamp,
+    /// How many frames were dropped just before it.
+    pub dropped: u32,
+    /// Its picture, or why it has none.
+    pub source: Result<Source, FrameError>,
 }
 
 enum Ready {
@@ -33,14 +42,14 @@ enum Ready {
     Video(Decoded),
 }
 
-impl Reel {
-    /// An empty reel.
-    pub fn new(delivery: Delivery) -> Self {
+impl FrameDecoder {
+    /// A decoder that has been given no frames.
+    pub fn new(delivery: DeliveryMode) -> Self {
         Self {
             delivery,
             decoder: None,
             held: BTreeMap::new(),
-            spoilt: false,
+            damaged: false,
             units: 0,
             ready: VecDeque::new(),
             dropped: 0,
@@ -48,39 +57,39 @@ impl Reel {
     }
 
     /// Decodes what a worker took from the inbox. Returns how many pictures that displaced.
-    pub fn load(&mut self, taken: Taken) -> u32 {
+    pub fn load(&mut self, batch: FrameBatch) -> u32 {
         let before = self.dropped;
-        for (stamp, content) in taken.frames {
+        for (stamp, content) in batch.frames {
             match content {
-                Content::Image(source) => self.offer(stamp, Ok(Ready::Image(source))),
-                Content::Invalid(error) => self.offer(stamp, Err(error)),
-                Content::Video(unit) => self.decode(stamp, &unit),
+                FrameContent::Image(source) => self.offer(stamp, Ok(Ready::Image(source))),
+                FrameContent::Invalid(error) => self.offer(stamp, Err(error)),
+                FrameContent::Video(unit) => self.decode(stamp, &unit),
             }
         }
-        if taken.last {
+        if batch.last {
             self.flush();
         }
         let displaced = self.dropped.wrapping_sub(before);
-        self.dropped = self.dropped.wrapping_add(taken.dropped);
+        self.dropped = self.dropped.wrapping_add(batch.dropped);
         displaced
     }
 
-    /// Whether [`Reel::pop`] has nothing to give.
+    /// Whether [`FrameDecoder::pop`] has nothing to give.
     pub fn is_empty(&self) -> bool {
         self.ready.is_empty()
     }
 
-    /// The next picture, with the number of frames dropped before it.
-    pub fn pop(&mut self) -> Option<(Stamp, u32, Result<Source, FrameError>)> {
+    /// The next frame, in the order in which they were taken.
+    pub fn pop(&mut self) -> Option<DecodedFrame> {
         let (stamp, ready) = self.ready.pop_front()?;
         let source = ready.and_then(|ready| match ready {
             Ready::Image(source) => Ok(source),
             Ready::Video(picture) => Ok(picture.to_source()?),
         });
-        Some((stamp, std::mem::take(&mut self.dropped), source))
+        Some(DecodedFrame { stamp, dropped: std::mem::take(&mut self.dropped), source })
     }
 
-    fn decode(&mut self, stamp: Stamp, unit: &AccessUnit) {
+    fn decode(&mut self, stamp: FrameStamp, unit: &AccessUnit) {
         if unit.after_gap || self.decoder.as_ref().is_some_and(|(codec, _)| *codec != unit.codec) {
             self.flush();
         }
@@ -114,14 +123,14 @@ impl Reel {
     fn release(&mut self, pictures: Vec<Decoded>) {
         for picture in pictures {
             let Some((stamp, key_frame)) = self.held.remove(&picture.number()) else { continue };
-            self.spoilt = picture.is_damaged() || self.spoilt && !key_frame;
-            if self.spoilt {
+            self.damaged = picture.is_damaged() || self.damaged && !key_frame;
+            if self.damaged {
                 self.lose(stamp, VideoError::Damaged);
             } else {
                 self.offer(stamp, Ok(Ready::Video(picture)));
             }
         }
-        let oldest = if self.decoder.is_some() { self.units - MOST_HELD } else { i64::MAX };
+        let oldest = if self.decoder.is_some() { self.units - MAX_HELD_UNITS } else { i64::MAX };
         let kept = self.held.split_off(&oldest);
         for (stamp, _) in std::mem::replace(&mut self.held, kept).into_values() {
             self.lose(stamp, VideoError::NoPicture);
@@ -129,15 +138,15 @@ impl Reel {
     }
 
     /// A frame that gives no picture is a drop in live mode, and an error in complete mode.
-    fn lose(&mut self, stamp: Stamp, why: VideoError) {
+    fn lose(&mut self, stamp: FrameStamp, why: VideoError) {
         match self.delivery {
-            Delivery::Live => self.dropped = self.dropped.wrapping_add(1),
-            Delivery::Complete => self.ready.push_back((stamp, Err(why.into()))),
+            DeliveryMode::Live => self.dropped = self.dropped.wrapping_add(1),
+            DeliveryMode::Complete => self.ready.push_back((stamp, Err(why.into()))),
         }
     }
 
-    fn offer(&mut self, stamp: Stamp, ready: Result<Ready, FrameError>) {
-        if self.delivery == Delivery::Live {
+    fn offer(&mut self, stamp: FrameStamp, ready: Result<Ready, FrameError>) {
+        if self.delivery == DeliveryMode::Live {
             self.dropped = self.dropped.wrapping_add(self.ready.drain(..).count() as u32);
         }
         self.ready.push_back((stamp, ready));

@@ -1,33 +1,36 @@
-//! One face over time.
+//! Where one face is, from frame to frame. Who it is belongs to the camera.
 
 use std::time::Duration;
 
 use super::appearance::Appearance;
+use crate::id::TrackId;
 use crate::vision::{Bounds, Detection, Picture, Point, Search, Vision, VisionError};
 
-/// The confidence at which a face is followed...
+/// The detector's confidence at which a face is followed.
 const FOLLOWED: f32 = 0.6;
-/// ...the one at which it is reported at once...
+/// The confidence at which a face is reported at once.
 const CERTAIN: f32 = 0.85;
-/// ...and the one at which it is reported after lasting a while.
+/// The confidence at which a face is reported once it has lasted for [`LIKELY_FOR`].
 const LIKELY: f32 = 0.78;
 const LIKELY_FOR: Duration = Duration::from_millis(150);
 /// A face found with this confidence needs only the smallest window.
 const EASY: f32 = 0.87;
-/// One found with less than this in a wide window is not worth the finest.
+/// A face found with less confidence in the wide window is not searched for more closely.
 const PROMISING: f32 = 0.55;
 
 /// How long a reported face may stay hidden and keep its track.
-const PATIENCE: Duration = Duration::from_millis(1000);
-/// How far a face may be from where it was expected, as a share of its size: at all, and without doubt.
+const MAX_HIDDEN_TIME: Duration = Duration::from_millis(1000);
+/// How far a face may be from where it was expected and keep its track, as a share of its size.
 const REACH: f32 = 0.9;
+/// How far it may be without disturbing the track.
 const SMOOTH_REACH: f32 = 0.35;
-/// By what factor its size may change: at all, and without doubt.
+/// By what factor a face's size may change between frames and keep its track.
 const GROWTH: f32 = 2.0;
+/// By what factor it may change without disturbing the track.
 const SMOOTH_GROWTH: f32 = 1.35;
 
 /// A face found in this frame, not yet given to a track.
-pub(super) struct Sighting {
+pub(super) struct FoundFace {
     pub face: Detection,
     /// Copied from a track whose pixels have not changed.
     pub unchanged: bool,
@@ -35,7 +38,7 @@ pub(super) struct Sighting {
 
 /// How a track's face relates to the previous frame.
 #[derive(Clone, Copy, Eq, PartialEq)]
-pub(super) enum Presence {
+pub(super) enum Continuity {
     /// It was not found.
     Hidden,
     /// Its pixels are the same.
@@ -46,13 +49,13 @@ pub(super) enum Presence {
     Doubtful,
 }
 
-pub(super) struct Track {
+pub(super) struct FollowedFace {
     /// Given once the face is believed to be one.
-    pub id: Option<u64>,
+    pub id: Option<TrackId>,
     /// Where it was last seen.
     pub face: Detection,
     /// As of the latest frame.
-    pub presence: Presence,
+    pub continuity: Continuity,
     /// Its latest step from frame to frame.
     step: Point,
     seen: Duration,
@@ -61,14 +64,14 @@ pub(super) struct Track {
     appearance: Appearance,
 }
 
-impl Track {
+impl FollowedFace {
     pub fn start(picture: &mut Picture, face: Detection, now: Duration) -> Result<Self, VisionError> {
         let appearance = Appearance::of(picture, &face.bounds)?;
         let likely_since = (face.confidence >= LIKELY).then_some(now);
         Ok(Self {
             id: None,
             face,
-            presence: Presence::Moved,
+            continuity: Continuity::Moved,
             step: [0.0; 2],
             seen: now,
             likely_since,
@@ -82,51 +85,51 @@ impl Track {
         vision: &mut Vision,
         picture: &mut Picture,
         lazy: bool,
-    ) -> Result<Option<Sighting>, VisionError> {
+    ) -> Result<Option<FoundFace>, VisionError> {
         if lazy {
             let here = Appearance::of(picture, &self.face.bounds)?;
             if self.appearance.is_still_in(&here) {
-                return Ok(self.is_visible().then_some(Sighting { face: self.face, unchanged: true }));
+                return Ok(self.is_visible().then_some(FoundFace { face: self.face, unchanged: true }));
             }
             if !self.is_visible() {
                 self.appearance = here;
             }
         }
         let easy = self.is_visible() && self.face.confidence >= EASY;
-        let found = seek(vision, picture, &self.expected(), easy, |face| self.strain(face))?;
-        Ok(found.map(|face| Sighting { face, unchanged: false }))
+        let found = seek(vision, picture, &self.expected(), easy, |face| self.distance_to(face))?;
+        Ok(found.map(|face| FoundFace { face, unchanged: false }))
     }
 
     /// How far `face` is from the expected place, in face sizes, if it could be this track's at all.
-    pub fn strain(&self, face: &Detection) -> Option<f32> {
+    pub fn distance_to(&self, face: &Detection) -> Option<f32> {
         let ([x, y], [to_x, to_y]) = (self.expected().center(), face.bounds.center());
         let distance = (to_x - x).hypot(to_y - y) / self.face.bounds.size();
         (distance <= REACH && self.growth(face) <= GROWTH).then_some(distance)
     }
 
-    /// Takes this frame's sighting, if there is one. `smooth` says that the frame follows on the previous one.
+    /// Takes this frame's face, if it was found. `smooth` says that the frame follows on the previous one.
     pub fn see(
         &mut self,
         picture: &mut Picture,
-        sighting: Option<&Sighting>,
+        found: Option<&FoundFace>,
         smooth: bool,
         now: Duration,
     ) -> Result<(), VisionError> {
-        let Some(&Sighting { face, unchanged }) = sighting else {
-            (self.presence, self.step) = (Presence::Hidden, [0.0; 2]);
+        let Some(&FoundFace { face, unchanged }) = found else {
+            (self.continuity, self.step) = (Continuity::Hidden, [0.0; 2]);
             return Ok(());
         };
         let adjacent = smooth && self.is_visible();
-        self.presence = if unchanged {
-            Presence::Unchanged
+        self.continuity = if unchanged {
+            Continuity::Unchanged
         } else {
             let before = std::mem::replace(&mut self.appearance, Appearance::of(picture, &face.bounds)?);
             let plain = adjacent
-                && self.strain(&face).is_some_and(|distance| distance <= SMOOTH_REACH)
+                && self.distance_to(&face).is_some_and(|distance| distance <= SMOOTH_REACH)
                 && self.growth(&face) <= SMOOTH_GROWTH
                 && (before.continues_as(&self.appearance)
                     || self.is_only_reframed(picture, &before, &face)?);
-            if plain { Presence::Moved } else { Presence::Doubtful }
+            if plain { Continuity::Moved } else { Continuity::Doubtful }
         };
         let (from, to) = (self.face.bounds.center(), face.bounds.center());
         self.step = if adjacent { [to[0] - from[0], to[1] - from[1]] } else { [0.0; 2] };
@@ -136,12 +139,12 @@ impl Track {
     }
 
     pub fn is_visible(&self) -> bool {
-        self.presence != Presence::Hidden
+        self.continuity != Continuity::Hidden
     }
 
     /// Whether the face has been hidden for too long, or went before it was believed.
     pub fn is_over(&self, now: Duration) -> bool {
-        !self.is_visible() && (self.id.is_none() || now - self.seen > PATIENCE)
+        !self.is_visible() && (self.id.is_none() || now - self.seen > MAX_HIDDEN_TIME)
     }
 
     /// Whether the detector has been sure enough, or fairly sure for long enough, to report the face.
@@ -185,7 +188,7 @@ impl Track {
     }
 }
 
-/// The face near `place` with the least `strain`, sought no harder than it takes to be sure of it.
+/// The face near `place` with the least `distance_to`, sought no harder than it takes to be sure of it.
 ///
 /// The smaller the window, the less confident the detector is of any face but a frontal, well-lit one.
 pub(super) fn seek(
@@ -193,12 +196,12 @@ pub(super) fn seek(
     picture: &mut Picture,
     place: &Bounds,
     easy: bool,
-    strain: impl Fn(&Detection) -> Option<f32>,
+    distance_to: impl Fn(&Detection) -> Option<f32>,
 ) -> Result<Option<Detection>, VisionError> {
     let mut best: Option<Detection> = None;
     for search in [Search::Quick, Search::Wide, Search::Close].into_iter().skip(usize::from(!easy)) {
         let faces = vision.near(picture, place, search)?;
-        let ranked = faces.into_iter().filter_map(|face| Some((strain(&face)?, face)));
+        let ranked = faces.into_iter().filter_map(|face| Some((distance_to(&face)?, face)));
         let found = ranked.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, face)| face);
         best = best.into_iter().chain(found).max_by(|a, b| a.confidence.total_cmp(&b.confidence));
         let settled = match search {

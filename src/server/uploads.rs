@@ -1,0 +1,41 @@
+//! The upload policy: how large a request to each method may be, and which methods carry photos.
+//!
+//! The gRPC router, the gate and the JSON API all take it from here.
+
+use crate::access::Permission;
+use crate::proto::{LARGEST_FRAME, LARGEST_REQUEST, LARGEST_UPLOAD};
+
+/// What a request to one method may hold.
+#[derive(Clone, Copy)]
+pub struct UploadPolicy {
+    /// The most bytes in one message.
+    pub max_message_size: usize,
+    /// Set if the request carries photos. Its body is then read only in its turn, and only from a
+    /// caller who has this permission.
+    pub photos: Option<Permission>,
+}
+
+/// The methods that take more than an ordinary request, by their gRPC paths.
+pub const LARGE_REQUESTS: [(&str, UploadPolicy); 4] = [
+    ("/rlrc.v1.RecognitionService/Recognize", UploadPolicy { max_message_size: LARGEST_FRAME, photos: None }),
+    ("/rlrc.v1.RecognitionService/Identify", UploadPolicy::photos(Permission::Identify)),
+    ("/rlrc.v1.RecognitionService/Verify", UploadPolicy::photos(Permission::View)),
+    ("/rlrc.v1.GalleryService/Enroll", UploadPolicy::photos(Permission::Edit)),
+];
+
+impl UploadPolicy {
+    /// The policy of every method that is not in [`LARGE_REQUESTS`].
+    pub const ORDINARY: Self = Self { max_message_size: LARGEST_REQUEST, photos: None };
+
+    /// The policy of the method at a gRPC path.
+    pub fn of(path: &str) -> Self {
+        LARGE_REQUESTS
+            .iter()
+            .find(|(method, _)| *method == path)
+            .map_or(Self::ORDINARY, |&(_, policy)| policy)
+    }
+
+    const fn photos(permission: Permission) -> Self {
+        Self { max_message_size: LARGEST_UPLOAD, photos: Some(permission) }
+    }
+}

@@ -1,0 +1,45 @@
+//! Reading the parts that many requests share: a gallery's name and a subject's.
+
+use std::sync::Arc;
+
+use super::Error;
+use crate::access::{Caller, Permission};
+use crate::gallery::{self, Gallery, Subject};
+use crate::id::GalleryId;
+use crate::name::Name;
+
+/// The name of the gallery that a request means, if the caller has `permission` in it.
+pub fn gallery_name(caller: &Caller, permission: Permission, gallery: &str) -> Result<Name, Error> {
+    caller.token.may(permission)?;
+    let name = Name::optional("gallery name", gallery)?.unwrap_or_else(|| Name::stored(gallery::DEFAULT));
+    caller.token.may_use(&name)?;
+    Ok(name)
+}
+
+/// The galleries that a request to view something covers.
+pub struct GalleryFilter {
+    /// The one gallery that the request or its token names, if either does.
+    pub name: Option<Name>,
+}
+
+impl GalleryFilter {
+    /// The filter of a request for `gallery`, or for all that the caller may view if that is empty.
+    pub fn new(caller: &Caller, gallery: &str) -> Result<Self, Error> {
+        caller.token.may(Permission::View)?;
+        let name = Name::optional("gallery name", gallery)?.or_else(|| caller.token.gallery.clone());
+        name.iter().try_for_each(|name| caller.token.may_use(name))?;
+        Ok(Self { name })
+    }
+
+    pub fn covers(&self, _id: GalleryId, name: &Name) -> bool {
+        self.name.as_ref().is_none_or(|only| only == name)
+    }
+}
+
+pub fn subject_name(text: &str) -> Result<Name, Error> {
+    Ok(Name::parse("subject's name", text)?)
+}
+
+pub fn subject_in(gallery: &Gallery, name: &Name) -> Result<Arc<Subject>, Error> {
+    gallery.named(name).cloned().ok_or_else(|| Error::NotFound("subject", name.to_string()))
+}

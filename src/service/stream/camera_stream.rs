@@ -1,0 +1,228 @@
+//! The way of one stream's frames through the workers.
+//!
+//! A worker decodes a frame and looks at its faces. If no track needs a search, the same worker
+//! concludes the frame. Otherwise the thread that searches does. The stream's task only passes results on.
+
+use std::sync::{Arc, Weak};
+
+use ndarray::Array2;
+use parking_lot::Mutex;
+
+use super::{FrameResult, StreamSetup, Streams, count_dropped};
+use crate::classify::open_set::Ranking;
+use crate::events::EventPublisher;
+use crate::gallery::Gallery;
+use crate::history::SightingRecorder;
+use crate::id::GalleryId;
+use crate::ingest::{DecodedFrame, DeliveryMode, FrameDecoder, FrameError, FrameStamp, Inbox};
+use crate::name::Name;
+use crate::pipeline::camera::{Camera, CameraConfig};
+use crate::pipeline::{Faces, Pool, Searcher, Worker, catch_panic};
+use crate::service::Error;
+use crate::service::cameras::{CameraLease, Preview};
+use crate::service::replica::Replica;
+use crate::service::tasks::ResponseSender;
+use crate::stage::Stage;
+use crate::vision::{Picture, Rotation, Source};
+
+/// The longer side of a preview, in pixels.
+const PREVIEW_SIDE: u32 = 640;
+
+/// An open stream. Queued jobs hold it weakly, so it ends as soon as no thread is working on it.
+pub struct CameraStream {
+    /// Only one worker uses this at a time. It is dropped before `lease`, so that the stream's last
+    /// events come before those of the next stream with its camera id.
+    state: Mutex<StreamState>,
+    pub inbox: Inbox,
+    pub lease: CameraLease,
+    replica: Arc<Replica>,
+    gallery_id: GalleryId,
+    gallery_name: Name,
+    delivery: DeliveryMode,
+}
+
+struct StreamState {
+    decoder: FrameDecoder,
+    rotation: Rotation,
+    camera: Camera,
+    sightings: SightingRecorder,
+    events: EventPublisher,
+    /// The client's last frame has been taken from the inbox.
+    ended: bool,
+}
+
+/// A frame that a worker has looked at.
+struct SeenFrame {
+    stamp: FrameStamp,
+    dropped: u32,
+    preview: Option<Vec<u8>>,
+    progress: Result<FrameProgress, FrameError>,
+}
+
+enum FrameProgress {
+    Concluded(Faces),
+    NeedsSearch { gallery: Arc<Gallery>, probes: Array2<f32>, size: (u32, u32) },
+}
+
+impl CameraStream {
+    pub fn new(
+        streams: &Streams,
+        gallery: &Gallery,
+        id: Name,
+        lease: CameraLease,
+        setup: StreamSetup,
+    ) -> Self {
+        let StreamSetup { delivery, cropped, rotation, tracker, .. } = setup;
+        let (portraits, extractor) = (streams.sightings.is_enabled(), gallery.extractor);
+        let state = StreamState {
+            decoder: FrameDecoder::new(delivery),
+            rotation,
+            camera: Camera::new(CameraConfig { tracker, cropped, portraits, extractor }),
+            sightings: SightingRecorder::new(streams.sightings.clone(), id.clone()),
+            events: EventPublisher::connect(
+                streams.feed.clone(),
+                gallery,
+                id,
+                delivery == DeliveryMode::Live,
+            ),
+            ended: false,
+        };
+        Self {
+            state: Mutex::new(state),
+            inbox: Inbox::new(delivery),
+            lease,
+            replica: streams.replica.clone(),
+            gallery_id: gallery.id,
+            gallery_name: gallery.name.clone(),
+            delivery,
+        }
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.delivery == DeliveryMode::Live
+    }
+
+    /// Answers frames until the inbox is closed and empty.
+    pub async fn answer(
+        self: &Arc<Self>,
+        frames: &Pool,
+        searcher: &Searcher,
+        results: &ResponseSender<FrameResult>,
+    ) -> Result<(), Error> {
+        while self.has_more_frames().await {
+            let (stream, queued) = (Arc::downgrade(self), Stage::Queue.timer());
+            // The frame is chosen when the worker's turn comes, so a live one is as fresh as can be.
+            let turn = frames.run(move |worker| {
+                drop(queued);
+                stream.upgrade().map_or(Ok(None), |stream| stream.work_on_next_frame(worker))
+            });
+            let Some(SeenFrame { stamp, dropped, preview, progress }) = turn.await? else { continue };
+            let faces = match progress {
+                Ok(FrameProgress::Concluded(faces)) => Ok(faces),
+                Ok(FrameProgress::NeedsSearch { gallery, probes, size }) => {
+                    Self::search(Arc::downgrade(self), searcher, gallery, probes, size).await
+                }
+                Err(error) => Err(error),
+            };
+            let preview = preview.zip(faces.as_ref().ok());
+            let preview = preview.map(|(jpeg, faces)| Preview { jpeg: jpeg.into(), faces: faces.clone() });
+            let latency = stamp.arrived.elapsed();
+            self.lease.note_result(latency, dropped, preview);
+            metrics::counter!("rlrc_frames_processed_total").increment(1);
+            metrics::histogram!("rlrc_frame_latency_seconds").record(latency);
+            results.send(FrameResult { stamp, dropped, gallery: self.gallery_id, faces }).await?;
+        }
+        Ok(())
+    }
+
+    /// Waits until a worker would have something to do. Returns false if it never will.
+    async fn has_more_frames(&self) -> bool {
+        let (decoded_all, ended) = {
+            let state = self.state.lock();
+            (state.decoder.is_empty(), state.ended)
+        };
+        if decoded_all && !ended {
+            self.inbox.ready().await;
+        }
+        !(decoded_all && ended)
+    }
+
+    /// Takes the next frame as far as it can go without a search. An error ends the stream.
+    fn work_on_next_frame(&self, worker: &mut Worker) -> Result<Option<SeenFrame>, Error> {
+        let state = &mut *self.state.lock();
+        let Some(DecodedFrame { stamp, dropped, source }) = state.next_frame(&self.inbox) else {
+            return Ok(None);
+        };
+        let mut preview = None;
+        let size = catch_panic(|| {
+            let mut picture = state.see(worker, source?, stamp)?;
+            preview = self.lease.wants_preview().then(|| picture.preview(PREVIEW_SIDE)).transpose()?;
+            Ok::<_, FrameError>((picture.width(), picture.height()))
+        });
+
+        let gallery = self.replica.snapshot().same_gallery(self.gallery_id, &self.gallery_name)?;
+        gallery.recipe()?;
+        let progress = catch_panic(|| {
+            let (size, trusted) = (size?, self.replica.check_fresh().is_ok());
+            Ok(match trusted.then(|| state.camera.probes(&gallery)).flatten() {
+                Some(probes) => FrameProgress::NeedsSearch { gallery, probes, size },
+                None => FrameProgress::Concluded(state.conclude(&gallery, trusted, Vec::new(), size)),
+            })
+        });
+        Ok(Some(SeenFrame { stamp, dropped, preview, progress }))
+    }
+
+    /// Has the gallery searched and the frame concluded. If that fails, the next frame searches again.
+    async fn search(
+        stream: Weak<Self>,
+        searcher: &Searcher,
+        gallery: Arc<Gallery>,
+        probes: Array2<f32>,
+        size: (u32, u32),
+    ) -> Result<Faces, FrameError> {
+        let searched = gallery.clone();
+        let conclude =
+            move |rankings| Some(stream.upgrade()?.state.lock().conclude(&searched, true, rankings, size));
+        searcher.search(gallery, probes, conclude).await?.ok_or(FrameError::Panicked)
+    }
+}
+
+impl StreamState {
+    fn next_frame(&mut self, inbox: &Inbox) -> Option<DecodedFrame> {
+        if self.decoder.is_empty() {
+            let batch = inbox.take();
+            self.ended = batch.last;
+            count_dropped(self.decoder.load(batch));
+        }
+        self.decoder.pop()
+    }
+
+    fn see(&mut self, worker: &mut Worker, source: Source, stamp: FrameStamp) -> Result<Picture, FrameError> {
+        let mut picture = Picture::open(source, self.rotation)?;
+        self.camera.see(worker.vision()?, &mut picture, stamp.time)?;
+        Ok(picture)
+    }
+
+    /// Judges the frame in hand, and tells the sightings and the feed. A gallery that is not `trusted`
+    /// may have missed a deletion, so it names nobody.
+    fn conclude(
+        &mut self,
+        gallery: &Gallery,
+        trusted: bool,
+        rankings: Vec<Ranking>,
+        size: (u32, u32),
+    ) -> Faces {
+        let conclusion = self.camera.conclude(trusted.then_some(gallery), rankings);
+        self.sightings.record(gallery, &conclusion);
+        self.events.publish(&conclusion.events);
+        let faces = Faces { size, faces: conclusion.faces };
+        faces.count();
+        faces
+    }
+}
+
+impl Drop for StreamState {
+    fn drop(&mut self) {
+        self.events.publish(&self.camera.finish());
+    }
+}

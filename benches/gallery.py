@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 # These match gallery.rs.
-DIMENSIONS, PHOTOS, K, RIDGE, BATCH, TIMED_PROBES = 128, 5, 10, 0.03, 16, 320
+DIMENSIONS, PHOTOS, K, RIDGE, BATCH, TIMED_PROBES = 512, 5, 10, 0.03, 16, 320
 PEOPLE_AT_ONCE = 200
 
 Singles = NDArray[np.float32]

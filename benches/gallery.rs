@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use ndarray::{Array2, ArrayView2, Axis};
 use rlrc::classify::{Class, Classifier, Method, Ridge, Settings, ShortlistSize};
-use rlrc::eval::synthetic::{DIMENSIONS, Population};
+use rlrc::eval::synthetic::{Population, Spread};
 
+const DIMENSIONS: usize = Spread::MOBILEFACENET.dimensions;
 const PEOPLE: u32 = 100_000;
 const FEW_PEOPLE: u32 = 100;
 const PHOTOS: u32 = 5;
@@ -19,7 +20,7 @@ const TIMED_PROBES: usize = 320;
 const BATCH: usize = 16;
 
 fn main() -> anyhow::Result<()> {
-    let population = Population::new(1);
+    let population = Population::new(Spread::MOBILEFACENET, 1);
     let settings = Settings {
         method: Method::Rlrc2,
         shortlist: ShortlistSize::default(),

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import dlib
 import face_recognition
 import numpy as np
 import onnxruntime
 
 STRIDES = (8, 16, 32)
 CONFIDENT = 0.8
+ARCFACE_LANDMARKS = np.array([[38.3, 51.7], [73.5, 51.5], [56.0, 71.7], [41.5, 92.4], [70.7, 92.2]])
 cv2.setNumThreads(1)
 
 
@@ -25,7 +25,7 @@ def face_recognition_defaults(jpeg: bytes) -> list[Any]:
 
 
 class SameModels:
-    """The default pack's detector, landmarks and f32 network, run on the whole of every frame."""
+    """The default pack's detector and network, run on the whole of every frame."""
 
     def __init__(self) -> None:
         pack = Path(os.environ["RLRC_MODELS_DIR"], "default")
@@ -33,14 +33,14 @@ class SameModels:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self.detector = onnxruntime.InferenceSession(pack / "detector.onnx", options)
         self.network = onnxruntime.InferenceSession(pack / "embedding.onnx", options)
-        self.landmarks = dlib.shape_predictor(str(pack / "landmarks.dat"))
 
     def __call__(self, jpeg: bytes) -> list[Any]:
         frame = decode(jpeg)
-        return [self.embed(frame, *box) for box in self.detect(frame)]
+        return [self.embed(frame, landmarks) for landmarks in self.detect(frame)]
 
-    def detect(self, frame: Any) -> list[list[float]]:
-        boxes, scores = [], []
+    def detect(self, frame: Any) -> list[Any]:
+        """The five landmarks of each face."""
+        boxes, scores, landmarks = [], [], []
         below, beside = (-side % STRIDES[-1] for side in frame.shape[:2])
         padded = (
             cv2.copyMakeBorder(frame, 0, below, 0, beside, cv2.BORDER_CONSTANT) if below or beside else frame
@@ -53,12 +53,11 @@ class SameModels:
                 width, height = np.exp(head[4:6, row, column]) * stride
                 boxes.append([float(x - width / 2), float(y - height / 2), float(width), float(height)])
                 scores.append(float(confidence[row, column]))
-        return [boxes[index] for index in cv2.dnn.NMSBoxes(boxes, scores, CONFIDENT, 0.3)]
+                landmarks.append((head[6:16, row, column].reshape(5, 2) + (column, row)) * stride)
+        return [landmarks[index] for index in cv2.dnn.NMSBoxes(boxes, scores, CONFIDENT, 0.3)]
 
-    def embed(self, frame: Any, x: float, y: float, width: float, height: float) -> Any:
-        half, middle, level = 0.2375 * (width + height), x + width / 2, y + 0.58 * height
-        square = dlib.rectangle(
-            *(round(edge) for edge in (middle - half, level - half, middle + half, level + half))
-        )
-        chip = dlib.get_face_chip(frame, self.landmarks(frame, square), 150, 0.25)
-        return self.network.run(None, {"chip": cv2.dnn.blobFromImage(chip, swapRB=True)})[0]
+    def embed(self, frame: Any, landmarks: Any) -> Any:
+        placement, _ = cv2.estimateAffinePartial2D(landmarks, ARCFACE_LANDMARKS, method=cv2.LMEDS)
+        chip = cv2.warpAffine(frame, placement, (112, 112))
+        blob = cv2.dnn.blobFromImage(chip, 1 / 127.5, mean=(127.5, 127.5, 127.5), swapRB=True)
+        return self.network.run(None, {self.network.get_inputs()[0].name: blob})[0]

@@ -5,7 +5,7 @@ WORKDIR /src
 COPY scripts/setup.sh scripts/
 RUN scripts/setup.sh build
 COPY . .
-RUN make deb && target/release/rlrc models install --models-dir /models && chmod -R a+rX /models
+RUN make deb && target/release/rlrc models install --strict --models-dir /models && chmod -R a+rX /models
 
 FROM debian:12-slim
 RUN --mount=from=build,source=/src/target/debian,target=/packages \

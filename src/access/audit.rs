@@ -4,6 +4,8 @@ pub enum Action {
     CreateGallery,
     DeleteGallery,
     RefitGallery,
+    /// The daemon moved some subjects to its network: those that were left, up to the entry's subject.
+    UpgradeGallery,
     CreateSubject,
     RenameSubject,
     DeleteSubject,
@@ -22,6 +24,7 @@ impl Action {
             Self::CreateGallery => "create-gallery",
             Self::DeleteGallery => "delete-gallery",
             Self::RefitGallery => "refit-gallery",
+            Self::UpgradeGallery => "upgrade-gallery",
             Self::CreateSubject => "create-subject",
             Self::RenameSubject => "rename-subject",
             Self::DeleteSubject => "delete-subject",

@@ -24,10 +24,12 @@ mod simd;
 mod subspaces;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
 pub use class::Class;
 pub use classifier::{Classifier, Ranked};
 pub use settings::{Method, Ridge, Settings, SettingsError, ShortlistSize};
+pub use vectors::{normalize, squared_distance, unit};
 
 /// The caller's name for a class. Ties between classes go to the smaller one.
 pub type ClassId = i64;

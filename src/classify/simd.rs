@@ -1,30 +1,13 @@
 //! Inner loops, compiled for each instruction set and chosen at run time.
 
+use multiversion::multiversion;
+use multiversion::target::target_cfg_f;
+
 /// Runs `kernel` with the widest vectors at hand, and tells it whether `mul_add` is one instruction.
 /// Only code that is inlined into it gains, so mark the closure and its callees `#[inline(always)]`.
-#[inline(always)]
-pub(super) fn vectorized<T>(kernel: impl FnOnce(bool) -> T) -> T {
-    #[cfg(target_arch = "x86_64")]
-    {
-        #[target_feature(enable = "avx512f,avx512bw,avx512vl")]
-        fn avx512<T>(kernel: impl FnOnce(bool) -> T) -> T {
-            kernel(true)
-        }
-        #[target_feature(enable = "avx2,fma")]
-        fn avx2<T>(kernel: impl FnOnce(bool) -> T) -> T {
-            kernel(true)
-        }
-        use std::arch::is_x86_feature_detected as has;
-        if has!("avx512f") && has!("avx512bw") && has!("avx512vl") {
-            // SAFETY: the processor has every feature that the function enables.
-            return unsafe { avx512(kernel) };
-        }
-        if has!("avx2") && has!("fma") {
-            // SAFETY: as above.
-            return unsafe { avx2(kernel) };
-        }
-    }
-    kernel(cfg!(target_arch = "aarch64"))
+#[multiversion(targets("x86_64+avx512f+avx512bw+avx512vl+fma", "x86_64+avx2+fma"))]
+pub(super) fn vectorized<T, K: FnOnce(bool) -> T>(kernel: K) -> T {
+    kernel(target_cfg_f!(any(target_feature = "fma", target_arch = "aarch64")))
 }
 
 /// `out[i] = rows[i] · vector`, for single-precision rows laid end to end.

@@ -16,6 +16,7 @@ pub fn for_verdict(verdict: &Verdict) -> String {
     let advice = match verdict.outcome() {
         Outcome::SeveralFaces => Some(CHOOSE_A_FACE),
         Outcome::OtherPerson => Some("use --force if it is not"),
+        Outcome::Unlike => Some("use --force if it is the same person"),
         _ => None,
     };
     with_advice(&verdict.message, advice)

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Context;
 use futures_util::StreamExt;
@@ -11,11 +12,14 @@ use tokio_util::io::ReaderStream;
 use super::connection::Connection;
 use super::long_running::stop_signal;
 use super::output::{self, Format, PrivateFile};
-use crate::proto::{BackupRequest, RestoreRequest};
+use crate::client::Client;
+use crate::proto::{BackupRequest, ListGalleriesRequest, RestoreRequest};
 use crate::store::backup::Decoder;
 
 /// The size in bytes of each message of a restore.
 const PIECE: usize = 1 << 20;
+/// How often a move to the new network is asked for its progress.
+const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
 
 /// The arguments of `rlrc backup`.
 #[derive(clap::Args)]
@@ -75,9 +79,29 @@ pub async fn restore(RestoreArgs { file, replace, format, connection }: RestoreA
         let request = piece.ok().map(|data| RestoreRequest { data, replace });
         std::future::ready(request.inspect(|request| shown.inc(request.data.len() as u64)))
     });
-    let restored = connection.client()?.backup().restore(pieces).await?.into_inner();
+    let client = connection.client()?;
+    let restored = client.backup().restore(pieces).await?.into_inner();
     bar.finish_and_clear();
+    follow_upgrade(&client).await?;
     let (subjects, samples) = (restored.subject_count, restored.sample_count);
     let object = json!({ "subjects": subjects, "samples": samples });
     Ok(format.done(object, format_args!("Restored {subjects} people with {samples} samples"))?)
+}
+
+/// Shows the daemon's progress in moving restored people to its network. The move goes on if this is stopped.
+async fn follow_upgrade(client: &Client) -> anyhow::Result<()> {
+    let bar = output::progress("Moving to the new network", 0);
+    loop {
+        let galleries =
+            client.gallery().list_galleries(ListGalleriesRequest {}).await?.into_inner().galleries;
+        let left: u64 = galleries.iter().map(|gallery| gallery.subjects_to_upgrade).sum();
+        if left == 0 {
+            bar.finish_and_clear();
+            return Ok(());
+        }
+        let all = bar.length().unwrap_or_default().max(left);
+        bar.set_length(all);
+        bar.set_position(all - left);
+        tokio::time::sleep(PROGRESS_PERIOD).await;
+    }
 }

@@ -49,7 +49,7 @@ pub struct ImportArgs {
 struct Flags {
     #[command(flatten)]
     face: FaceFlags,
-    /// Accept a face even if it looks like another enrolled person
+    /// Accept a face even if it looks like another enrolled person, or unlike this one
     #[arg(long)]
     force: bool,
     #[command(flatten)]

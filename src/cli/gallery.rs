@@ -42,7 +42,7 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
         Action::List => {
             let galleries = api.list_galleries(ListGalleriesRequest {}).await?.into_inner().galleries;
             format.rows(
-                &["name", "features", "subjects", "samples", "needs_refit"],
+                &["name", "features", "subjects", "samples", "needs_refit", "to_upgrade"],
                 galleries.iter().map(row),
             )?;
         }
@@ -75,5 +75,6 @@ fn row(gallery: &Gallery) -> Value {
         "subjects": gallery.subject_count,
         "samples": gallery.sample_count,
         "needs_refit": gallery.needs_refit,
+        "to_upgrade": gallery.subjects_to_upgrade,
     })
 }

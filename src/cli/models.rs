@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use super::output;
 use super::paths::ModelsDir;
 use crate::folders;
-use crate::models::{self, INSTALL_STEPS, Sources};
+use crate::models::{self, Fallbacks, INSTALL_STEPS, Sources};
 use crate::vision::{Choice, Models, Picture, RangeSurvey, Rotation, Source, Vision};
 
 /// The arguments of `rlrc models`.
@@ -24,13 +24,19 @@ enum Action {
         /// Take the source files that are in this folder instead of downloading them
         #[arg(long, value_name = "DIR")]
         from: Option<PathBuf>,
-        /// The address of Hugging Face, or of a mirror
-        #[arg(long, value_name = "URL", default_value = "https://huggingface.co")]
-        hub: String,
+        /// The address of Hugging Face, or of a mirror [default: HF_ENDPOINT, or https://huggingface.co]
+        #[arg(long, value_name = "URL")]
+        hub: Option<String>,
+        /// The address that serves GitHub's raw files, or of a mirror
+        #[arg(long, value_name = "URL", default_value = "https://raw.githubusercontent.com")]
+        github: String,
+        /// Fail if a model cannot be downloaded, instead of installing its weaker fallback
+        #[arg(long)]
+        strict: bool,
         #[command(flatten)]
         models: ModelsDir,
     },
-    /// Print the activation ranges that int8 quantisation uses, measured on photos of faces
+    /// Print the activation ranges that the fallback network is quantised with, measured on photos of faces
     Ranges {
         /// A folder of photos, or of folders of photos
         photos: PathBuf,
@@ -42,12 +48,17 @@ enum Action {
 /// Runs `rlrc models`.
 pub fn run(args: Args) -> anyhow::Result<()> {
     match args.action {
-        Action::Install { from, hub, models } => install(&models, &Sources { folder: from, hub }),
+        Action::Install { from, hub, github, strict, models } => {
+            let endpoint = std::env::var("HF_ENDPOINT").ok().filter(|address| !address.is_empty());
+            let hub = hub.or(endpoint).unwrap_or_else(|| "https://huggingface.co".into());
+            let fallbacks = if strict { Fallbacks::Refused } else { Fallbacks::Allowed };
+            install(&models, &Sources { folder: from, hub, github }, fallbacks)
+        }
         Action::Ranges { photos, models } => ranges(&models, &photos),
     }
 }
 
-fn install(place: &ModelsDir, sources: &Sources) -> anyhow::Result<()> {
+fn install(place: &ModelsDir, sources: &Sources, fallbacks: Fallbacks) -> anyhow::Result<()> {
     ensure!(
         place.pack == Path::new(models::DEFAULT_PACK),
         "only the default pack can be installed: drop --pack"
@@ -57,12 +68,17 @@ fn install(place: &ModelsDir, sources: &Sources) -> anyhow::Result<()> {
         bar.inc(u64::from(!bar.message().is_empty()));
         bar.set_message(name);
     };
-    let installed = models::install(&place.models_dir, sources, &step)?;
+    let installed = models::install(&place.models_dir, sources, fallbacks, &step)?;
     drop(bar);
     let state = if installed.changed { "Installed" } else { "Already installed:" };
     output::line(format_args!("{state} the default pack in {}", installed.pack.dir().display()))?;
-    if let (Some(cause), Some(notice)) = (installed.yunet_failure, installed.pack.notice()) {
-        eprintln!("warning: {cause}\nwarning: {notice}");
+    installed.failures.iter().for_each(|cause| eprintln!("warning: {cause}"));
+    installed.pack.notices().iter().for_each(|notice| eprintln!("warning: {notice}"));
+    if let Some(file) = installed.retired_calibration {
+        eprintln!(
+            "warning: your calibration was fitted to the previous network, so the shipped one replaces it; \
+             yours is kept as {file}, and `rlrc calibrate` fits a new one"
+        );
     }
     Ok(())
 }

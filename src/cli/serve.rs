@@ -117,7 +117,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
 async fn serve(args: Args, workers: usize) -> anyhow::Result<()> {
     let pack = args.models.pack()?;
-    if let Some(notice) = pack.notice() {
+    for notice in pack.notices() {
         tracing::warn!("{notice}");
     }
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -222,7 +222,7 @@ fn explain_failed_start(error: service::Error) -> anyhow::Error {
 fn warn_of_unusable_galleries(service: &Service) {
     for gallery in service.all_galleries().iter() {
         match gallery.recipe() {
-            Ok(_) => {}
+            Ok(_) | Err(Unusable::Upgrading { .. }) => {}
             Err(Unusable::Uncalibrated(reason)) => tracing::warn!("{reason}"),
             Err(cause) => {
                 tracing::warn!("{}", advice::with_advice(cause, advice::for_reason(ErrorReason::NeedsRefit)))

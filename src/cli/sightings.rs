@@ -31,7 +31,7 @@ pub enum Action {
         name: String,
         #[arg(required = true, value_name = "ID")]
         ids: Vec<i64>,
-        /// Accept a face even if it looks like another enrolled person
+        /// Accept a face even if it looks like another enrolled person, or unlike this one
         #[arg(long)]
         force: bool,
     },

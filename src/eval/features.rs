@@ -29,13 +29,13 @@ impl From<PixelMode> for Extractor {
 
 /// How images become vectors.
 #[derive(Clone, Copy)]
-pub(super) struct Recipe {
+pub(super) struct PixelSettings {
     pub size: u32,
     pub normalized: bool,
     pub covering: Option<Covering>,
 }
 
-impl Recipe {
+impl PixelSettings {
     /// The features of every image in `dataset`, one a row.
     pub fn extract(self, dataset: &Dataset, progress: &ProgressBar) -> Result<Array2<f32>, EvalError> {
         let rows: Vec<_> = (dataset.images.par_iter().enumerate())

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::algorithm::{Model, Setting, Training};
 use super::dataset::{Dataset, Partition};
-use super::features::Recipe;
+use super::features::PixelSettings;
 use super::report::Row;
 use super::{Algorithm, Covering, EvalError, PixelMode};
 use crate::classify::{Ridge, ShortlistSize};
@@ -63,7 +63,7 @@ impl Sweep {
         for (&mode, settings) in self.modes.iter().zip(&settings) {
             for &size in &self.sizes {
                 let extract = |covering| {
-                    Recipe { size, normalized: mode.normalized, covering }.extract(dataset, progress)
+                    PixelSettings { size, normalized: mode.normalized, covering }.extract(dataset, progress)
                 };
                 let covered = self.covering.map(|covering| extract(Some(covering))).transpose()?;
                 let features = Features { plain: extract(None)?, covered };

@@ -12,6 +12,8 @@ use crate::vision::Extractor;
 pub struct Recipe {
     /// Stored with each sample. Features compare only if it is equal.
     pub model: Arc<str>,
+    /// The model whose samples move to this one without being asked to.
+    pub predecessor: Option<&'static str>,
     /// The length of a feature vector.
     pub dimensions: usize,
     /// A recognizer with nobody enrolled.
@@ -35,6 +37,8 @@ impl Recipes {
                 } else {
                     name.into()
                 },
+                predecessor: (pack.built_in_network().filter(|_| extractor == Extractor::Embedding))
+                    .and_then(|network| Some(network.predecessor()?.id())),
                 dimensions: calibration.dimensions(),
                 recognizer: Recognizer::new(Arc::new(calibration), stranger_rate),
             })

@@ -27,7 +27,10 @@ pub struct Gallery {
     by_id: imbl::HashMap<SubjectId, Arc<Subject>>,
     by_name: imbl::OrdMap<Name, Arc<Subject>>,
     samples: usize,
-    foreign_subjects: usize,
+    /// The subjects with features of another model, who are left out of the recognizer.
+    foreign: imbl::OrdSet<SubjectId>,
+    /// Those of them whose features are of the model's predecessor.
+    outdated: imbl::OrdSet<SubjectId>,
 }
 
 /// Why a gallery can be listed and pruned but cannot recognise or enrol anyone.
@@ -38,13 +41,18 @@ pub enum Unusable {
     Uncalibrated(Arc<str>),
     #[error("gallery {0:?} was enrolled with another model pack, and needs a refit")]
     OtherPack(String),
+    #[error(
+        "gallery {gallery:?} is moving to the new network, with {left} of {of} people to go: try again soon"
+    )]
+    Upgrading { gallery: String, left: usize, of: usize },
 }
 
 impl Gallery {
     /// A gallery with nobody in it. `recipe` is the pack's for `extractor`, or why the pack has none.
     pub fn new(id: GalleryId, name: Name, extractor: Extractor, recipe: Result<Recipe, Arc<str>>) -> Self {
         let (by_id, by_name) = (imbl::HashMap::new(), imbl::OrdMap::new());
-        Self { id, name, extractor, recipe, by_id, by_name, samples: 0, foreign_subjects: 0 }
+        let (foreign, outdated) = (imbl::OrdSet::new(), imbl::OrdSet::new());
+        Self { id, name, extractor, recipe, by_id, by_name, samples: 0, foreign, outdated }
     }
 
     pub(super) fn from_row(row: &rows::Gallery, recipes: &Recipes) -> Result<Self, StoreError> {
@@ -57,6 +65,10 @@ impl Gallery {
     /// gallery that holds another's has none.
     pub fn recipe(&self) -> Result<&Recipe, Unusable> {
         let recipe = self.recipe.as_ref().map_err(|reason| Unusable::Uncalibrated(reason.clone()))?;
+        if self.is_upgrading() {
+            let (left, of) = (self.outdated.len(), self.subject_count());
+            return Err(Unusable::Upgrading { gallery: self.name.to_string(), left, of });
+        }
         if self.needs_refit() { Err(Unusable::OtherPack(self.name.to_string())) } else { Ok(recipe) }
     }
 
@@ -67,7 +79,22 @@ impl Gallery {
 
     /// Whether it holds features that the daemon's pack did not compute.
     pub fn needs_refit(&self) -> bool {
-        self.foreign_subjects > 0
+        !self.foreign.is_empty()
+    }
+
+    /// The subjects who have such features.
+    pub fn foreign_subjects(&self) -> &imbl::OrdSet<SubjectId> {
+        &self.foreign
+    }
+
+    /// Those of them whom the daemon moves to its network by itself.
+    pub fn subjects_to_upgrade(&self) -> &imbl::OrdSet<SubjectId> {
+        &self.outdated
+    }
+
+    /// Whether the daemon has subjects left to move.
+    pub fn is_upgrading(&self) -> bool {
+        !self.outdated.is_empty()
     }
 
     /// How many people it holds.
@@ -121,7 +148,6 @@ impl Gallery {
             name: Name::stored(&person.subject.name),
             created: person.subject.created,
             samples: faces(false).count(),
-            foreign: false,
             corrections: None,
             former_name: None,
         };
@@ -130,11 +156,16 @@ impl Gallery {
             subject.former_name =
                 if renamed { Some(earlier.name.clone()) } else { earlier.former_name.clone() };
         }
-        if let Ok(Recipe { model, dimensions, recognizer }) = &mut self.recipe {
-            let fits =
-                |sample: &rows::Sample| sample.model == **model && sample.features.len() == *dimensions;
-            subject.foreign = !person.samples.iter().all(fits);
-            if !subject.foreign && subject.samples > 0 {
+        if let Ok(Recipe { model, predecessor, dimensions, recognizer }) = &mut self.recipe {
+            let fits = |sample: &rows::Sample| {
+                sample.model == **model && [0, *dimensions].contains(&sample.features.len())
+            };
+            if !person.samples.iter().all(fits) {
+                self.foreign.insert(id);
+                if person.samples.iter().all(|sample| fits(sample) || Some(&*sample.model) == *predecessor) {
+                    self.outdated.insert(id);
+                }
+            } else if faces(false).any(rows::Sample::has_features) {
                 let own = feature_matrix(faces(false), *dimensions);
                 recognizer.insert(id.0, recognizer.fit(own.view()));
                 if subject.samples < person.samples.len() {
@@ -144,7 +175,6 @@ impl Gallery {
             }
         }
         self.samples += subject.samples;
-        self.foreign_subjects += usize::from(subject.foreign);
         let subject = Arc::new(subject);
         self.by_name.insert(subject.name.clone(), subject.clone());
         self.by_id.insert(subject.id, subject);
@@ -158,7 +188,8 @@ impl Gallery {
             self.by_name.remove(&subject.name);
         }
         self.samples -= subject.samples;
-        self.foreign_subjects -= usize::from(subject.foreign);
+        self.foreign.remove(&id);
+        self.outdated.remove(&id);
         if let Ok(recipe) = &mut self.recipe {
             recipe.recognizer.remove(id.0);
         }

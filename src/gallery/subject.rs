@@ -21,8 +21,6 @@ pub struct Subject {
     pub created: i64,
     /// How many samples it has.
     pub samples: usize,
-    /// Its features are from another model, and were left out of the recognizer.
-    pub(super) foreign: bool,
     pub(super) corrections: Option<Box<Corrections>>,
 }
 
@@ -65,7 +63,7 @@ impl Corrections {
     }
 }
 
-/// The samples' features, one a row. Each must have `dimensions` of them.
+/// The samples' features, one a row. Each must have `dimensions` of them, or none and so no row.
 pub fn feature_matrix<'a>(samples: impl Iterator<Item = &'a rows::Sample>, dimensions: usize) -> Array2<f32> {
     let values = samples.map(|sample| &sample.features[..]).collect::<Vec<_>>().concat();
     Array2::from_shape_vec((values.len() / dimensions, dimensions), values)

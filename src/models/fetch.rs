@@ -1,4 +1,4 @@
-//! Obtains the pinned source files: from a folder, from Hugging Face, or through the user's pip.
+//! Obtains the pinned source files: from a folder, from Hugging Face or GitHub, or through the user's pip.
 
 use std::env::consts::{ARCH, OS};
 use std::fs;
@@ -13,7 +13,7 @@ use super::receipt::sha256;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const DOWNLOAD_TIMEOUT: Duration = Duration::from_secs(120);
-/// Far above the size of YuNet, the only file that is not pip's to fetch.
+/// Far above the size of any file that is not pip's to fetch.
 const DOWNLOAD_LIMIT: u64 = 16 << 20;
 
 /// A file, known by its name and checksum.
@@ -27,6 +27,13 @@ pub(super) const YUNET: Pinned = Pinned {
     sha256: "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4",
 };
 const YUNET_REPOSITORY: &str = "opencv/face_detection_yunet";
+
+pub(super) const MOBILEFACENET: Pinned = Pinned {
+    file: "human_face_feat_mbf_s8_v1.espdl",
+    sha256: "0cd2629f7111b821f419531d0d3ff33d81018391fa57039acd1022a4531cfd48",
+};
+const MOBILEFACENET_FOLDER: &str =
+    "espressif/esp-dl/d1717f70b0d817a0e85966810d314d223ce45930/models/human_face_recognition/models/p4";
 
 pub(super) const DLIB_MODELS: Pinned = Pinned {
     file: "face_recognition_models-0.3.0.tar.gz",
@@ -90,6 +97,8 @@ pub struct Sources {
     pub folder: Option<PathBuf>,
     /// The address of Hugging Face, or of a mirror.
     pub hub: String,
+    /// The address that serves GitHub's raw files, or of a mirror.
+    pub github: String,
 }
 
 impl Sources {
@@ -100,9 +109,11 @@ impl Sources {
     }
 
     pub(super) fn download_yunet(&self) -> Result<Vec<u8>, PackError> {
-        let url =
-            format!("{}/{YUNET_REPOSITORY}/resolve/main/{}", self.hub.trim_end_matches('/'), YUNET.file);
-        YUNET.verify(download(&url).map_err(|error| failed(YUNET.file, format!("{error:#}")))?)
+        YUNET.download(&self.hub, &format!("{YUNET_REPOSITORY}/resolve/main"))
+    }
+
+    pub(super) fn download_mobilefacenet(&self) -> Result<Vec<u8>, PackError> {
+        MOBILEFACENET.download(&self.github, MOBILEFACENET_FOLDER)
     }
 
     /// OpenCV's cascade, from the user's folder or the system.
@@ -191,6 +202,11 @@ impl Sources {
 }
 
 impl Pinned {
+    fn download(&self, server: &str, folder: &str) -> Result<Vec<u8>, PackError> {
+        let url = format!("{}/{folder}/{}", server.trim_end_matches('/'), self.file);
+        self.verify(download(&url).map_err(|error| failed(self.file, format!("{error:#}")))?)
+    }
+
     fn read(&self, path: &Path) -> Result<Vec<u8>, PackError> {
         self.verify(fs::read(path).map_err(at(path))?)
     }

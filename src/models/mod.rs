@@ -5,8 +5,11 @@
 pub mod dlib;
 mod error;
 mod fetch;
+mod flatbuffer;
 mod install;
 mod manifest;
+mod mobilefacenet;
+mod network;
 pub mod onnx;
 mod pack;
 mod ranges;
@@ -17,9 +20,10 @@ mod yunet;
 
 pub use error::PackError;
 pub use fetch::Sources;
-pub use install::{INSTALL_STEPS, Installed, install};
+pub use install::{Fallbacks, INSTALL_STEPS, Installed, install};
 pub use manifest::{Channels, Convention, DetectorKind, Embedding};
-pub use pack::{DEFAULT_PACK, Pack};
+pub use network::BuiltInNetwork;
+pub use pack::{DEFAULT_PACK, FallbacksInUse, Pack};
 pub use ranges::ActivationRanges;
 pub use resnet::with_activations_exposed;
 pub use yunet::{YUNET_HEAD_CHANNELS, YUNET_STRIDES};

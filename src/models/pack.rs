@@ -7,7 +7,9 @@ use std::{env, fs};
 
 use super::PackError;
 use super::error::at;
+use super::fetch::{MOBILEFACENET, YUNET};
 use super::manifest::{Common, DetectorKind, Embedding, MANIFEST_FILE, Manifest};
+use super::network::BuiltInNetwork;
 use super::receipt::{Receipt, sha256};
 
 /// The folder, under the models folder, that `rlrc models install` writes.
@@ -15,10 +17,19 @@ pub const DEFAULT_PACK: &str = "default";
 
 pub(super) const CALIBRATION_DIR: &str = "calibration";
 /// The one extractor whose calibration depends on the pack's network.
-const EMBEDDING: &str = "embedding";
+pub(super) const EMBEDDING: &str = "embedding";
 /// Holds the id of the network that `rlrc calibrate` last ran on.
-const CALIBRATED_FOR: &str = "embedding.id";
+pub(super) const CALIBRATED_FOR_FILE: &str = "calibration/embedding.id";
 const ID_DIGITS: usize = 16;
+
+/// Which parts of a pack are the weaker ones that stand in for a failed download.
+#[derive(Clone, Copy, Debug)]
+pub struct FallbacksInUse {
+    /// OpenCV's cascade, for YuNet.
+    pub detector: bool,
+    /// ResNet-29, for MobileFaceNet.
+    pub network: bool,
+}
 
 /// A detector, a landmark model, an embedding network and their calibration.
 #[derive(Clone, Debug)]
@@ -69,14 +80,38 @@ impl Pack {
         &self.embedding_id
     }
 
-    /// What the operator should be told at every start.
-    pub fn notice(&self) -> Option<String> {
-        (self.common.detector_kind == DetectorKind::Cascade).then(|| {
-            "faces are found by OpenCV's cascade, which is slower than YuNet and misses more; to upgrade, run \
-             `rlrc models install` where Hugging Face can be reached, or `rlrc models install --from DIR` with \
-             face_detection_yunet_2023mar.onnx in DIR"
-                .into()
-        })
+    /// Which of the installer's networks the pack holds, unless it is the operator's own.
+    pub fn built_in_network(&self) -> Option<BuiltInNetwork> {
+        BuiltInNetwork::with_id(&self.embedding_id)
+    }
+
+    /// Which of its parts are fallbacks.
+    pub fn fallbacks(&self) -> FallbacksInUse {
+        FallbacksInUse {
+            detector: self.common.detector_kind == DetectorKind::Cascade,
+            network: self.built_in_network() == Some(BuiltInNetwork::ResNet29),
+        }
+    }
+
+    /// A sentence for each fallback in use, which the operator should be told at every start.
+    pub fn notices(&self) -> Vec<String> {
+        let cascade = self.fallbacks().detector.then_some((
+            "faces are found by the fallback detector, OpenCV's cascade, which is slower and misses more",
+            "Hugging Face",
+            YUNET.file,
+        ));
+        let resnet = self.fallbacks().network.then_some((
+            "faces are named by the fallback network, ResNet-29, which leaves many enrolled people unknown",
+            "GitHub",
+            MOBILEFACENET.file,
+        ));
+        let notice = |(what, source, file)| {
+            format!(
+                "{what}; to upgrade, run `rlrc models install` where {source} can be reached, or \
+                 `rlrc models install --from DIR` with {file} in DIR, and restart the daemon"
+            )
+        };
+        cascade.into_iter().chain(resnet).map(notice).collect()
     }
 
     /// The detector's kind and file.
@@ -107,12 +142,11 @@ impl Pack {
 
     /// The calibration for an extractor. Those of pixel features may come from the base pack.
     pub fn calibration(&self, extractor: &str) -> Result<Vec<u8>, PackError> {
-        let own = read_calibration(&self.dir, &format!("{extractor}.json"))?;
+        let file = calibration_file(extractor);
         let found = if extractor == EMBEDDING {
-            let network = read_calibration(&self.dir, CALIBRATED_FOR)?;
-            own.filter(|_| network.is_none_or(|id| id == self.embedding_id.as_bytes()))
+            self.embedding_calibration(&file)?
         } else {
-            own.or(read_calibration(&self.common_dir, &format!("{extractor}.json"))?)
+            read_if_present(&self.dir.join(&file))?.or(read_if_present(&self.common_dir.join(&file))?)
         };
         found.ok_or_else(|| PackError::Uncalibrated { dir: self.dir.clone(), extractor: extractor.into() })
     }
@@ -121,12 +155,30 @@ impl Pack {
     pub fn save_calibration(&self, extractor: &str, bytes: &[u8]) -> Result<(), PackError> {
         let dir = self.dir.join(CALIBRATION_DIR);
         fs::create_dir_all(&dir).map_err(at(&dir))?;
-        replace(&dir, &format!("{extractor}.json"), bytes)?;
+        replace(&self.dir, &calibration_file(extractor), bytes)?;
         if extractor == EMBEDDING {
-            replace(&dir, CALIBRATED_FOR, self.embedding_id.as_bytes())?;
+            replace(&self.dir, CALIBRATED_FOR_FILE, self.embedding_id.as_bytes())?;
         }
         Ok(())
     }
+
+    fn embedding_calibration(&self, file: &str) -> Result<Option<Vec<u8>>, PackError> {
+        // A file that an earlier release installed gives way to this release's, so that upgrading the
+        // program is enough to get safer thresholds.
+        if let Some(network) = self.built_in_network()
+            && Receipt::read(&self.dir).intact(&self.dir, file).is_some()
+        {
+            return Ok(Some(network.calibration().to_vec()));
+        }
+        let fitted_to = read_if_present(&self.dir.join(CALIBRATED_FOR_FILE))?;
+        let fits = fitted_to.is_none_or(|id| id == self.embedding_id.as_bytes());
+        Ok(read_if_present(&self.dir.join(file))?.filter(|_| fits))
+    }
+}
+
+/// The path, within a pack, of an extractor's calibration.
+pub(super) fn calibration_file(extractor: &str) -> String {
+    format!("{CALIBRATION_DIR}/{extractor}.json")
 }
 
 /// The ONNX Runtime library that the operator chose, if any.
@@ -148,11 +200,10 @@ fn checked_path(dir: &Path, file: &Path) -> Result<PathBuf, PackError> {
     read_checked(dir, file).map(|_| dir.join(file))
 }
 
-fn read_calibration(dir: &Path, file: &str) -> Result<Option<Vec<u8>>, PackError> {
-    let path = dir.join(CALIBRATION_DIR).join(file);
-    match fs::read(&path) {
+fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>, PackError> {
+    match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        other => other.map(Some).map_err(at(&path)),
+        other => other.map(Some).map_err(at(path)),
     }
 }
 

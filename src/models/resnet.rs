@@ -46,7 +46,7 @@ pub fn with_activations_exposed(f32_graph: &[u8]) -> Result<Vec<u8>, PackError> 
     let activations = values.filter(|name| name.starts_with(ACTIVATION));
     model.graph.outputs = activations.map(|name| Port::new(name, &[None; 4])).collect();
     if model.graph.outputs.is_empty() {
-        return Err(PackError::Model("only the default pack's network is quantised".into()));
+        return Err(PackError::Model("only the fallback network, ResNet-29, is quantised".into()));
     }
     Ok(model.to_bytes())
 }

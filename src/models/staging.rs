@@ -1,5 +1,6 @@
 //! A pack under construction, which replaces the installed one whole or not at all.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -55,10 +56,8 @@ impl Staging {
 
     /// Keeps the installed `files` if all of them are intact and were made by this recipe.
     pub fn keep(&mut self, files: &[&str], recipe: &str) -> bool {
-        let current = |file: &&str| {
-            self.installed.0.get(*file).filter(|entry| entry.recipe == recipe)?;
-            self.installed.intact(&self.target, file)
-        };
+        let current =
+            |file: &&str| self.installed.intact(&self.target, file).filter(|_| self.had(file, recipe));
         let Some(contents) = files.iter().map(current).collect::<Option<Vec<_>>>() else { return false };
         files.iter().zip(contents).for_each(|(file, bytes)| self.record(file, recipe, bytes));
         true
@@ -78,17 +77,26 @@ impl Staging {
         }
     }
 
-    /// Carries over the calibration files that the operator wrote or replaced, and returns their paths.
-    pub fn keep_own_calibration(&mut self) -> Result<Vec<String>, PackError> {
-        let mut own = Vec::new();
+    /// Whether the installed pack had `file` by this recipe, intact or not.
+    pub fn had(&self, file: &str, recipe: &str) -> bool {
+        self.installed.0.get(file).is_some_and(|entry| entry.recipe == recipe)
+    }
+
+    /// The calibration files that the operator wrote or replaced, by their paths in the pack.
+    pub fn own_calibration_files(&self) -> Result<BTreeMap<String, Vec<u8>>, PackError> {
+        let mut own = BTreeMap::new();
         for entry in fs::read_dir(self.target.join(CALIBRATION_DIR)).into_iter().flatten().flatten() {
             let file = format!("{CALIBRATION_DIR}/{}", entry.file_name().to_string_lossy());
             if entry.path().is_file() && self.installed.intact(&self.target, &file).is_none() {
-                self.files.push((file.clone(), fs::read(entry.path()).map_err(at(&entry.path()))?));
-                own.push(file);
+                own.insert(file, fs::read(entry.path()).map_err(at(&entry.path()))?);
             }
         }
         Ok(own)
+    }
+
+    /// Adds files of the operator's, which the receipt does not list.
+    pub fn carry_over(&mut self, files: BTreeMap<String, Vec<u8>>) {
+        self.files.extend(files);
     }
 
     /// Puts the new pack in place, and says whether it differs from the old one.

@@ -2,8 +2,8 @@
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 
-use crate::classify::ClassId;
-use crate::classify::open_set::{Candidate, MAX_RANK, Recognizer, squared_distance};
+use crate::classify::open_set::{Candidate, MAX_RANK, Recognizer};
+use crate::classify::{ClassId, squared_distance};
 use crate::vision::{Flaw, Look};
 
 /// The share of a video's good frames, nearest to its typical one, that samples are chosen from.
@@ -19,6 +19,8 @@ pub enum Refusal {
     Duplicate,
     /// It would be named as this other person.
     OtherPerson(ClassId),
+    /// It does not look like the person's other photos.
+    Unlike,
     /// It is a frame of a video that has better ones.
     PassedOver,
 }
@@ -26,7 +28,7 @@ pub enum Refusal {
 /// How to review.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Options {
-    /// Accept a face even if it looks like another enrolled person.
+    /// Accept a face even if it looks like another enrolled person, or unlike this one.
     pub force: bool,
     /// The faces are frames of one video: keep one person's few best and most varied.
     pub from_video: bool,
@@ -63,12 +65,47 @@ pub fn review(
         }
     }
 
-    if !options.force {
-        for (index, other) in fresh.into_iter().zip(conflicts(&features, existing, own, gallery)) {
-            refusals[index] = other.map(Refusal::OtherPerson);
-        }
+    if options.force {
+        return refusals;
+    }
+    for (&index, other) in fresh.iter().zip(conflicts(&features, existing, own, gallery)) {
+        refusals[index] = other.map(Refusal::OtherPerson);
+    }
+    fresh.retain(|&index| refusals[index].is_none());
+    for index in strays(looks, fresh, existing, gallery) {
+        refusals[index] = Some(Refusal::Unlike);
     }
     refusals
+}
+
+/// Those of the `offered` looks that do not show the person, who is known by their `existing` samples.
+///
+/// A new person is whoever most of the faces show. If no one person is in more than half of them, there is
+/// no telling who was meant, and all are strays.
+fn strays(
+    looks: &[Look],
+    offered: Vec<usize>,
+    existing: ArrayView2<f32>,
+    gallery: &Recognizer,
+) -> Vec<usize> {
+    let face = |index: usize| looks[index].features.view();
+    let likeness_to_all = |index| offered.iter().map(|&other| face(index).dot(&face(other))).sum();
+    let (Some(least_score), Some(typical)) = (gallery.least_own_score(), highest(&offered, likeness_to_all))
+    else {
+        return Vec::new();
+    };
+    let (mut known, mut unmatched): (Vec<_>, _) = (existing.outer_iter().collect(), offered.clone());
+    if known.is_empty() {
+        known.push(face(typical));
+        unmatched.retain(|&index| index != typical);
+    }
+    // A hard photo may fit only once the easier ones have been added.
+    for _ in 0..2 {
+        let person = gallery.fit(ndarray::stack(Axis(0), &known).expect("one extractor made all").view());
+        let matched = unmatched.extract_if(.., |index| gallery.compare(&person, face(*index)) >= least_score);
+        known.extend(matched.map(face));
+    }
+    if existing.is_empty() && 2 * known.len() <= offered.len() { offered } else { unmatched }
 }
 
 /// For each face, the other person whom it clearly shows: one that it would be named as, and that

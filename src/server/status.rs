@@ -46,6 +46,7 @@ fn code(error: &Error) -> Code {
         Error::Name(_) | Error::Cursor(_) | Error::BadRequest(_) | Error::Backup(_) => Code::InvalidArgument,
         Error::NotFound(..) => Code::NotFound,
         Error::Exists(..) | Error::Replaced => Code::AlreadyExists,
+        Error::Unusable(Unusable::Upgrading { .. }) => Code::Unavailable,
         Error::Precondition(_) | Error::Unusable(_) => Code::FailedPrecondition,
         Error::TooMany(..) | Error::TooLarge(_) => Code::ResourceExhausted,
         Error::Raced(_) => Code::Aborted,

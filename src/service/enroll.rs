@@ -45,6 +45,8 @@ pub enum EnrollOutcome {
     Duplicate,
     #[error("it looks like another enrolled person, {0}")]
     OtherPerson(Name),
+    #[error("it does not look like this person's other photos")]
+    Unlike,
 }
 
 impl EnrollOutcome {
@@ -87,9 +89,8 @@ impl Enrollment {
         selection: Selection,
         options: Options,
     ) -> Result<Enrolled, Error> {
-        let (gallery, subject) =
-            (self.replica.gallery(caller, Permission::Edit, gallery)?, subject_name(subject)?);
-        gallery.recipe()?;
+        let gallery = self.replica.usable_gallery(caller, Permission::Edit, gallery).await?;
+        let subject = subject_name(subject)?;
         check_picture_count("images", images.len())?;
         let extractor = gallery.extractor;
         let mut captures = self
@@ -253,13 +254,14 @@ fn same_sample(samples: &[rows::Sample], look: &Look) -> Option<SampleId> {
     let same = |sample: &&rows::Sample| {
         sample.features.iter().zip(&look.features).all(|(a, b)| (a - b).abs() < SAME_FEATURE)
     };
-    samples.iter().find(same).map(|sample| SampleId(sample.id))
+    samples.iter().filter(|sample| sample.has_features()).find(same).map(|sample| SampleId(sample.id))
 }
 
 fn refused(refusal: Refusal, gallery: &Gallery) -> EnrollOutcome {
     match refusal {
         Refusal::Flaw(flaw) => EnrollOutcome::Flawed(flaw),
         Refusal::Duplicate => EnrollOutcome::Duplicate,
+        Refusal::Unlike => EnrollOutcome::Unlike,
         Refusal::PassedOver => EnrollOutcome::PassedOver,
         Refusal::OtherPerson(id) => EnrollOutcome::OtherPerson(
             gallery.subject(SubjectId(id)).expect("every class is a subject").name.clone(),

@@ -6,7 +6,6 @@ use super::enroll::EnrollOutcome;
 use crate::access::Denied;
 use crate::events::BadCursor;
 use crate::gallery::Unusable;
-use crate::id::SampleId;
 use crate::ingest::FrameError;
 use crate::name::{Name, NameError};
 use crate::store::StoreError;
@@ -115,8 +114,6 @@ pub enum Precondition {
     PeopleEnrolled,
     #[error("{:?} has no samples to compare with", &**.0)]
     NoSamples(Name),
-    #[error("sample {0} cannot be refitted: {1}")]
-    CannotRefit(SampleId, FrameError),
     #[error("the sighting has no name to take back")]
     UnnamedSighting,
     #[error("this is the only admin token: create another first")]

@@ -8,6 +8,7 @@ use super::request::{GalleryFilter, gallery_name};
 use super::{BadRequest, Error, Precondition};
 use crate::access::{Action, Caller, Permission};
 use crate::gallery::{self, Gallery, Unusable};
+use crate::models::FallbacksInUse;
 use crate::pipeline::Pool;
 use crate::store::rows::{self, Record};
 use crate::vision::Extractor;
@@ -17,11 +18,13 @@ use crate::vision::Extractor;
 pub struct GalleryAdmin {
     pub(super) replica: Arc<Replica>,
     pub(super) stills: Pool,
+    /// The parts of the daemon's pack that are fallbacks.
+    pub fallbacks: FallbacksInUse,
 }
 
 impl GalleryAdmin {
-    pub(super) fn new(replica: Arc<Replica>, stills: Pool) -> Self {
-        Self { replica, stills }
+    pub(super) fn new(replica: Arc<Replica>, stills: Pool, fallbacks: FallbacksInUse) -> Self {
+        Self { replica, stills, fallbacks }
     }
 
     /// Creates an empty gallery with the named kind of features.

@@ -31,11 +31,17 @@ impl Service {
 
         describe_gauge!("rlrc_gallery_subjects", "People in each gallery.");
         describe_gauge!("rlrc_gallery_samples", "Samples in each gallery.");
+        describe_gauge!(
+            "rlrc_gallery_subjects_to_upgrade",
+            "People who have yet to move to the new network."
+        );
         describe_gauge!("rlrc_gallery_usable", "Whether each gallery can be used with the daemon's pack.");
         for gallery in snapshot.galleries.iter() {
             let labels = [("gallery", gallery.name.to_string())];
             gauge!("rlrc_gallery_subjects", &labels).set(gallery.subject_count() as f64);
             gauge!("rlrc_gallery_samples", &labels).set(gallery.sample_count() as f64);
+            gauge!("rlrc_gallery_subjects_to_upgrade", &labels)
+                .set(gallery.subjects_to_upgrade().len() as f64);
             gauge!("rlrc_gallery_usable", &labels).set(f64::from(gallery.recipe().is_ok()));
         }
 

@@ -21,11 +21,11 @@ pub mod recognition;
 mod refit;
 mod replica;
 mod request;
-
 pub mod samples;
 pub mod sightings;
 pub mod stream;
 mod tasks;
+mod upgrade;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -140,12 +140,14 @@ impl Service {
             access: access.clone(),
         };
         tasks.spawn_until_stopped(background.run());
+        let galleries = GalleryAdmin::new(replica.clone(), stills.clone(), pack.fallbacks());
+        tasks.spawn_until_stopped(galleries.clone().upgrade_galleries());
         Ok(Arc::new(Self {
             recognition: Recognition::new(replica.clone(), stills.clone()),
             streams,
             cameras,
             events,
-            galleries: GalleryAdmin::new(replica.clone(), stills.clone()),
+            galleries,
             people: People::new(replica.clone(), stills.clone()),
             sightings: Sightings::new(replica.clone(), stills, log, enrollment.clone()),
             enrollment,

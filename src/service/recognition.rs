@@ -44,7 +44,7 @@ impl Recognition {
         image: Result<Source, FrameError>,
         selection: Selection,
     ) -> Result<Identification, Error> {
-        let gallery = self.replica.gallery(caller, Permission::Identify, gallery)?;
+        let gallery = self.replica.usable_gallery(caller, Permission::Identify, gallery).await?;
         let sees_candidates = caller.token.may(Permission::View).is_ok();
         let work = move |worker: &mut Worker| {
             let (recognizer, vision, mut picture) = (gallery.recognizer()?, worker.vision()?, open(image)?);
@@ -76,7 +76,7 @@ impl Recognition {
         image: Result<Source, FrameError>,
         selection: Selection,
     ) -> Result<(Face, Arc<Gallery>), Error> {
-        let gallery = self.replica.gallery(caller, Permission::View, gallery)?;
+        let gallery = self.replica.usable_gallery(caller, Permission::View, gallery).await?;
         let subject = subject_in(&gallery, &subject_name(subject)?)?;
         let work = move |worker: &mut Worker| {
             let (recognizer, vision, mut picture) = (gallery.recognizer()?, worker.vision()?, open(image)?);

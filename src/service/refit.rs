@@ -1,33 +1,26 @@
-//! Moving a gallery to the daemon's pack, from its stored crops.
+//! Computing a gallery's features again from its stored crops, with the daemon's pack.
 
 use std::sync::Arc;
 
+use super::Error;
 use super::capture::{Capture, stored_crop};
 use super::galleries::GalleryAdmin;
-use super::{Error, Precondition};
 use crate::access::{Action, Caller, Permission};
 use crate::gallery::{Gallery, Unusable};
-use crate::id::SampleId;
+use crate::id::{SampleId, SubjectId};
+use crate::ingest::FrameError;
+use crate::vision::{Extractor, Fault};
 
 impl GalleryAdmin {
     /// Computes the features of every sample again, and stores all of them or none. Other changes
     /// go on during the computation.
     pub async fn refit(&self, caller: &Caller, name: &str) -> Result<Arc<Gallery>, Error> {
         let gallery = self.replica.gallery(caller, Permission::Edit, name)?;
-        let extractor = gallery.extractor;
-        let recipe = self.replica.recipes.get(extractor).map_err(Unusable::Uncalibrated)?;
-
-        let mut refitted = Vec::new();
+        let recipe = self.replica.recipes.get(gallery.extractor).map_err(Unusable::Uncalibrated)?;
         let subjects: Vec<_> = gallery.subjects_after("").map(|subject| subject.id).collect();
+        let mut refitted = Vec::new();
         for subject in subjects {
-            let crops = self.replica.store.read().await?.crops(subject, SampleId::ALL).await?;
-            let features = self.stills.run_each(crops, move |worker, row| {
-                let id = SampleId(row.sample_id);
-                let capture = Capture::of_crop(worker, stored_crop(row)?, extractor)
-                    .map_err(|cause| Precondition::CannotRefit(id, cause))?;
-                Ok::<_, Error>((id, capture.look.features.to_vec()))
-            });
-            refitted.extend(features.await.into_iter().collect::<Result<Vec<_>, _>>()?);
+            refitted.extend(self.fresh_features(subject, gallery.extractor).await?);
         }
 
         let stored = self.replica.change(caller, Action::RefitGallery, &gallery.name, async |change| {
@@ -40,4 +33,30 @@ impl GalleryAdmin {
         });
         stored.await?.after.gallery(&gallery.name)
     }
+
+    /// New features for each of a subject's samples and corrections. Nothing is reviewed, so no sample is
+    /// lost. One whose crop cannot be read gets no features: it stays listed, and matches nobody.
+    pub(super) async fn fresh_features(
+        &self,
+        subject: SubjectId,
+        extractor: Extractor,
+    ) -> Result<Vec<(SampleId, Vec<f32>)>, Error> {
+        let crops = self.replica.store.read().await?.crops(subject, SampleId::ALL).await?;
+        let features = self.stills.run_each(crops, move |worker, row| {
+            let id = SampleId(row.sample_id);
+            match stored_crop(row).ok().map(|crop| Capture::of_crop(worker, crop, extractor)) {
+                Some(Ok(capture)) => Ok((id, capture.look.features.to_vec())),
+                Some(Err(error)) if !is_the_crops_fault(&error) => Err(Error::Frame(error)),
+                _ => {
+                    tracing::warn!(sample = id.0, "a sample's crop cannot be read, so it matches nobody");
+                    Ok((id, Vec::new()))
+                }
+            }
+        });
+        features.await.into_iter().collect()
+    }
+}
+
+fn is_the_crops_fault(error: &FrameError) -> bool {
+    matches!(error, FrameError::Vision(cause) if cause.fault() != Fault::Internal)
 }

@@ -153,6 +153,11 @@ impl Replica {
         for gallery in &refitted {
             subjects.extend(gallery.subjects_after("").map(|subject| subject.id));
         }
+        for change in changes.iter().filter(|change| change.action == Action::UpgradeGallery.name()) {
+            if let (Some(gallery), Some(last)) = (galleries.named(&change.target), change.subject_id) {
+                subjects.extend(gallery.foreign_subjects().range(..=SubjectId(last)));
+            }
+        }
         for ids in Vec::from_iter(subjects).chunks(SUBJECTS_PER_FIT) {
             let mut people = Vec::new();
             for &id in ids {

@@ -104,8 +104,8 @@ impl People {
 /// Classifies a sample as if it were not enrolled. A subject's only sample has nothing of its own
 /// to fit, so it is flagged only if it would be given someone else's name.
 fn fits_better(gallery: &Gallery, person: &Person, sample: &rows::Sample) -> Option<Name> {
-    let Recipe { model, dimensions, mut recognizer } = gallery.recipe().ok()?.clone();
-    if person.samples.iter().any(|row| row.model != *model) {
+    let Recipe { model, dimensions, mut recognizer, .. } = gallery.recipe().ok()?.clone();
+    if !sample.has_features() || person.samples.iter().any(|row| row.model != *model) {
         return None;
     }
     let own = person.subject.id;

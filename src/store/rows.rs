@@ -54,9 +54,14 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// Whether the features have unit length, as every extractor leaves them.
+    /// False if its crop could not be read when the gallery moved to another model.
+    pub fn has_features(&self) -> bool {
+        !self.features.is_empty()
+    }
+
+    /// Whether the features, if any, have unit length, as every extractor leaves them.
     pub fn is_intact(&self) -> bool {
-        (self.features.iter().map(|x| x * x).sum::<f32>() - 1.0).abs() < 1e-3
+        !self.has_features() || (self.features.iter().map(|x| x * x).sum::<f32>() - 1.0).abs() < 1e-3
     }
 }
 

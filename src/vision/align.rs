@@ -1,10 +1,14 @@
 //! Where each convention wants a face's landmarks in its chip.
 
+use opencv::core::{Mat, MatTraitConst, Rect};
+
 use super::error::Result;
+use super::geometry::{midline, nose_offset};
 use super::{Bounds, Picture, Point, Similarity, View};
+use crate::models::Convention;
 use crate::models::dlib::Shape;
 
-pub(super) const DLIB_SIDE: usize = 150;
+const DLIB_SIDE: usize = 150;
 /// The margin around the face in a dlib chip, as a share of the face.
 const DLIB_PADDING: f32 = 0.25;
 /// dlib's landmarks in a chip without padding, in shares of its side.
@@ -16,10 +20,17 @@ const DLIB_TEMPLATE: Shape = [
     [0.490_112_3, 0.627_797_5],
 ];
 
-pub(super) const ARCFACE_SIDE: usize = 112;
+const ARCFACE_SIDE: usize = 112;
 /// A detector's landmarks in an ArcFace chip, with whole coordinates at the middles of pixels.
 const ARCFACE_TEMPLATE: [Point; 5] =
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]];
+
+/// A face is aligned by all five landmarks up to the first of these [`nose_offset`]s, and by its midline
+/// alone from the second.
+const TURNING: (f32, f32) = (0.25, 0.6);
+/// How far, in pixels of the chip, a profile is moved away from its nose and upwards. The detector puts a
+/// profile's landmarks too near the front of the face.
+const PROFILE_SHIFT: Point = [3.0, 2.0];
 
 /// A detector's landmarks on a face that looks at the camera, in shares of its box.
 const TYPICAL: [Point; 5] = [[0.28, 0.39], [0.72, 0.39], [0.5, 0.58], [0.31, 0.73], [0.69, 0.73]];
@@ -39,10 +50,43 @@ pub fn dlib_chip(picture: &mut Picture, shape: &Shape) -> Result<View> {
     picture.chip(&fitted.zoomed(zoom).pinned(middle, fitted.apply(middle)), DLIB_SIDE)
 }
 
-/// The chip that ArcFace-style networks expect, from a detector's landmarks.
-pub(super) fn arcface_chip(picture: &mut Picture, landmarks: &[Point; 5]) -> Result<View> {
+/// The chip that ArcFace-style networks expect, from a detector's landmarks. With a `width` above one, it
+/// shows that much more of the picture.
+pub(super) fn arcface_chip(picture: &mut Picture, landmarks: &[Point; 5], width: f32) -> Result<View> {
     let template = ARCFACE_TEMPLATE.map(|point| point.map(|value| value + 0.5));
-    picture.chip(&Similarity::fit(&template, landmarks), ARCFACE_SIDE)
+    let placement = Similarity::fit(&template, &as_if_frontal(landmarks, &template));
+    let nose = template[2];
+    picture.chip(&placement.zoomed(width).pinned(nose, placement.apply(nose)), ARCFACE_SIDE)
+}
+
+/// As a head turns, its eyes draw together, and a fit to them would enlarge it. The line from the eyes to
+/// the mouth keeps its length, so the landmarks give way to a template that is placed on that line.
+fn as_if_frontal(landmarks: &[Point; 5], template: &[Point; 5]) -> [Point; 5] {
+    let offset = nose_offset(landmarks);
+    let turn = ((offset.abs() - TURNING.0) / (TURNING.1 - TURNING.0)).clamp(0.0, 1.0);
+    let by_midline = Similarity::fit(&midline(template), &midline(landmarks));
+    std::array::from_fn(|index| {
+        let [x, y] = template[index];
+        let placed = by_midline.apply([x + PROFILE_SHIFT[0].copysign(offset), y + PROFILE_SHIFT[1]]);
+        [0, 1].map(|axis| landmarks[index][axis] + turn * (placed[axis] - landmarks[index][axis]))
+    })
+}
+
+/// The side of a convention's chip, in pixels.
+pub(super) fn chip_side(convention: Convention) -> usize {
+    match convention {
+        Convention::Dlib => DLIB_SIDE,
+        Convention::Arcface => ARCFACE_SIDE,
+    }
+}
+
+/// The part of a chip from the eyebrows to below the mouth, in grey. It is the same in either convention.
+pub(super) fn inner_face(chip: &View, convention: Convention) -> Result<Mat> {
+    let inner = match convention {
+        Convention::Dlib => Rect::new(25, 25, 100, 100),
+        Convention::Arcface => Rect::new(22, 37, 68, 68),
+    };
+    Ok(chip.grey()?.roi(inner)?.try_clone()?)
 }
 
 /// A detector's landmarks, guessed from a box alone.

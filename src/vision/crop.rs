@@ -3,12 +3,9 @@
 use bytes::Bytes;
 
 use super::error::Result;
+use super::surroundings::Surroundings;
 use super::{Bounds, Detection, Picture, Rotation, Source};
 
-/// The crop's side as a multiple of the face's size. It holds any convention's chip, even of a tilted head.
-const CONTEXT: f32 = 2.0;
-/// Larger faces are halved until they are under twice this size, which still fills a chip.
-const FACE_SIZE: f32 = 140.0;
 const QUALITY: i32 = 95;
 
 /// A padded, unaligned picture of one face.
@@ -23,11 +20,7 @@ pub struct Crop {
 impl Crop {
     /// Cuts out a face with its surroundings.
     pub fn cut(picture: &mut Picture, face: &Detection) -> Result<Self> {
-        let size = face.bounds.size();
-        let scale = (FACE_SIZE / size).log2().ceil().exp2().min(1.0);
-        let view =
-            picture.view(&Bounds::around(face.bounds.center(), CONTEXT * size, CONTEXT * size), scale)?;
-        let detection = face.mapped(|point| view.to_view(point));
+        let Surroundings { view, face: detection } = Surroundings::cut(picture, face)?;
         Ok(if face.is_whole(picture) {
             let bounds = Bounds::spanning(&[[0.0; 2], view.sides().map(|side| side as f32)]);
             Self { image: view.png()?, detection: Detection { bounds, ..detection } }

@@ -6,14 +6,12 @@ use ndarray::Array1;
 use opencv::core::{self, Mat, Scalar};
 use parking_lot::Mutex;
 
-use super::align::{ARCFACE_SIDE, DLIB_SIDE};
+use super::align::chip_side;
 use super::error::Result;
 use super::runtime::{Feed, Network, Runtime};
 use super::{Bounds, Effort, View, VisionError};
+use crate::classify::unit;
 use crate::models::{Convention, Embedding};
-
-/// Mirrors left and right.
-const HORIZONTAL_FLIP: i32 = 1;
 
 /// The network, for any number of threads.
 pub(super) struct Embedder {
@@ -42,7 +40,7 @@ impl Embedder {
             exact: sessions(&description.file),
             quantised: description.int8_file.as_ref().map(sessions),
         };
-        let side = if embedder.convention == Convention::Dlib { DLIB_SIDE } else { ARCFACE_SIDE };
+        let side = chip_side(embedder.convention);
         let image =
             Mat::new_rows_cols_with_default(side as i32, side as i32, core::CV_8UC3, Scalar::default())?;
         match embedder.output(&View { image, area: Bounds::default() }, Effort::Video) {
@@ -54,20 +52,11 @@ impl Embedder {
         }
     }
 
-    /// A unit vector. For a still, it is the mean of the chip's and its mirror image's.
-    pub fn embed(&self, chip: &View, effort: Effort) -> Result<Array1<f32>> {
-        let direct = self.once(chip, effort)?;
-        if effort == Effort::Video {
-            return Ok(direct);
-        }
-        let mut image = Mat::default();
-        core::flip(&chip.image, &mut image, HORIZONTAL_FLIP)?;
-        unit(direct + self.once(&View { image, area: chip.area }, effort)?)
-    }
-
-    /// One pass of the network: in int8 for video, if the pack has such a copy.
-    pub fn once(&self, chip: &View, effort: Effort) -> Result<Array1<f32>> {
-        unit(self.output(chip, effort)?)
+    /// The mean of the chips' embeddings, at unit length. Video uses the pack's int8 copy, if it has one.
+    pub fn embed(&self, chips: &[View], effort: Effort) -> Result<Array1<f32>> {
+        let each = chips.iter().map(|chip| checked_unit(self.output(chip, effort)?));
+        let sum = each.reduce(|sum, next| Ok(sum? + next?)).expect("a look has a chip");
+        checked_unit(sum?)
     }
 
     fn output(&self, chip: &View, effort: Effort) -> Result<Array1<f32>> {
@@ -89,11 +78,11 @@ pub(super) fn feed(&Embedding { channels, mean, std, .. }: &Embedding) -> Feed {
     Feed { channels, mean, std, multiple: 1 }
 }
 
-fn unit(vector: Array1<f32>) -> Result<Array1<f32>> {
-    let length = vector.dot(&vector).sqrt();
-    if length.is_normal() {
-        Ok(vector / length)
+/// A network that gives zeros or NaN has failed, and must not go on to match anybody.
+fn checked_unit(vector: Array1<f32>) -> Result<Array1<f32>> {
+    if vector.dot(&vector).is_normal() {
+        Ok(unit(vector))
     } else {
-        Err(VisionError::Runtime(format!("the network's output has length {length}")))
+        Err(VisionError::Runtime("the network's output is zero or not a number".into()))
     }
 }

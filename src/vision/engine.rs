@@ -4,30 +4,38 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ndarray::Array1;
-use opencv::core::{Mat, MatTraitConst, Rect};
+use opencv::core::Mat;
 
-use super::align::{self, DLIB_SIDE};
+use super::align;
 use super::detect::{Detector, Search, same_face};
 use super::embed::Embedder;
 use super::error::Result;
 use super::runtime::Runtime;
-use super::{Bounds, Detection, Extractor, Picture, Point, Quality, View, VisionError, landmarks, pixels};
+use super::surroundings::{Surroundings, mirrored};
+use super::{
+    Bounds, Detection, Extractor, Flaw, Picture, Point, Quality, Rotation, View, VisionError, landmarks,
+    pixels,
+};
 use crate::models::dlib::ShapePredictor;
 use crate::models::{Convention, DetectorKind, Pack, PackError};
 use crate::stage::Stage;
 
-/// What is trimmed from each edge of a dlib chip to leave only the face.
-const CHIP_MARGIN: i32 = 25;
 /// A client's crop is searched for its face at this size, and its pixels are read at no more than the other.
 const CROP_SEARCH_SIZE: f32 = 96.0;
 const CROP_PIXELS_SIZE: f32 = 1024.0;
+/// The detector is never this sure of a face that is sideways or upside down.
+const SURELY_UPRIGHT: f32 = 0.92;
+/// A photo is turned only if the detector is then this sure, which it never is of an upright face turned.
+const SURE_WHEN_TURNED: f32 = 0.9;
+/// The mirror image's chip shows this much more of the face, which helps with masks.
+const MIRROR_CHIP_WIDTH: f32 = 1.06;
 
 /// How much to spend on a look.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum Effort {
-    /// The most accurate: steadied landmarks, f32, and the mean of the face and its mirror image.
+    /// The most accurate: the face is turned upright if need be, and averaged with its mirror image.
     Still,
-    /// The cheapest: one int8 pass.
+    /// The cheapest: one pass of the network.
     Video,
 }
 
@@ -115,21 +123,23 @@ impl Vision {
             Extractor::Embedding => self.face_in_crop(picture, face)?,
             Extractor::Pixels { normalized, .. } => return look_as_given(picture, normalized),
         };
-        let shape = self.landmarks(picture, &landmarks::square(&face.bounds), effort)?;
-        let chip = align::dlib_chip(picture, &shape)?;
-        let grey = inner_face(&chip)?;
-        let features = match (extractor, self.models.embedder.convention) {
-            (Extractor::Pixels { normalized, .. }, _) => pixel_features(&grey, normalized)?,
-            (Extractor::Embedding, Convention::Dlib) => self.models.embedder.embed(&chip, effort)?,
-            (Extractor::Embedding, Convention::Arcface) => {
-                let landmarks = self.exact_landmarks(picture, &face, &shape)?;
-                self.models.embedder.embed(&align::arcface_chip(picture, &landmarks)?, effort)?
+        let size = face.bounds.size();
+        if effort == Effort::Video {
+            let mut look = self.look_upright(picture, &face, size, extractor, effort)?;
+            // A photo is all there will be, but a video shows more of the face a moment earlier or later.
+            look.quality.judgeable &= !face.is_cut_off(picture);
+            return Ok(look);
+        }
+        match self.better_when_turned(picture, &face)? {
+            Some((mut turned, face)) if face.confidence >= SURE_WHEN_TURNED => {
+                self.look_upright(&mut turned, &face, size, extractor, effort)
             }
-        };
-        let mut quality = Quality::of_face(&face, &grey)?;
-        // A photo is all there will be, but a video shows more of the face a moment earlier or later.
-        quality.judgeable &= effort == Effort::Still || !face.is_cut_off(picture);
-        Ok(Look { features, quality })
+            doubt => {
+                let mut look = self.look_upright(picture, &face, size, extractor, effort)?;
+                look.quality.flaw = look.quality.flaw.or(doubt.map(|_| Flaw::TurnedAway));
+                Ok(look)
+            }
+        }
     }
 
     /// dlib's five landmarks for the face in a square box.
@@ -137,15 +147,98 @@ impl Vision {
         landmarks::locate(&self.models.landmarks, picture, square, effort == Effort::Still)
     }
 
-    /// The aligned 150x150 picture of a face, as dlib cuts it.
-    pub fn chip(&self, picture: &mut Picture, face: &Detection) -> Result<View> {
-        let shape = self.landmarks(picture, &landmarks::square(&face.bounds), Effort::Video)?;
-        align::dlib_chip(picture, &shape)
+    /// The aligned picture of a face that the embedding network takes.
+    pub fn chip(&mut self, picture: &mut Picture, face: &Detection) -> Result<View> {
+        let face = if face.is_whole(picture) { self.face_in_crop(picture, face)? } else { *face };
+        Ok(self.align(picture, &face, self.models.embedder.convention, Effort::Video)?.0)
     }
 
     /// One pass of the embedding network over an aligned chip, in the precision that `effort` uses.
     pub fn embed(&self, chip: &View, effort: Effort) -> Result<Array1<f32>> {
-        self.models.embedder.once(chip, effort)
+        self.models.embedder.embed(std::slice::from_ref(chip), effort)
+    }
+
+    /// The look at a face that is taken to be upright. `size` is its size in the original picture.
+    fn look_upright(
+        &mut self,
+        picture: &mut Picture,
+        face: &Detection,
+        size: f32,
+        extractor: Extractor,
+        effort: Effort,
+    ) -> Result<Look> {
+        let convention = match extractor {
+            Extractor::Embedding => self.models.embedder.convention,
+            Extractor::Pixels { .. } => Convention::Dlib,
+        };
+        let (chip, face) = self.align(picture, face, convention, effort)?;
+        let grey = align::inner_face(&chip, convention)?;
+        let features = match (extractor, effort) {
+            (Extractor::Pixels { normalized, .. }, _) => pixel_features(&grey, normalized)?,
+            (Extractor::Embedding, Effort::Video) => self.embed(&chip, effort)?,
+            (Extractor::Embedding, Effort::Still) => {
+                let mirror_chip = self.mirror_chip(picture, &face, &chip)?;
+                self.models.embedder.embed(&[chip, mirror_chip], effort)?
+            }
+        };
+        Ok(Look { features, quality: Quality::of_face(&face, size, &grey)? })
+    }
+
+    /// A face's chip, and the face with the best landmarks that are known for it.
+    fn align(
+        &mut self,
+        picture: &mut Picture,
+        face: &Detection,
+        convention: Convention,
+        effort: Effort,
+    ) -> Result<(View, Detection)> {
+        Ok(match convention {
+            Convention::Dlib => {
+                let shape = self.landmarks(picture, &landmarks::square(&face.bounds), effort)?;
+                (align::dlib_chip(picture, &shape)?, *face)
+            }
+            Convention::Arcface => {
+                let landmarks = self.exact_landmarks(picture, face, effort)?;
+                (align::arcface_chip(picture, &landmarks, 1.0)?, Detection { landmarks, ..*face })
+            }
+        })
+    }
+
+    /// The chip of the face's mirror image. The detector's landmarks are noisy, so an ArcFace chip is aligned
+    /// afresh in the mirror, and the mean of the two cancels some of that noise.
+    fn mirror_chip(&mut self, picture: &mut Picture, face: &Detection, chip: &View) -> Result<View> {
+        if self.models.embedder.convention == Convention::Dlib {
+            return Ok(View { image: mirrored(&chip.image)?, area: chip.area });
+        }
+        let (mut mirror, face) = Surroundings::cut(picture, face)?.mirrored()?;
+        let landmarks = self.exact_landmarks(&mut mirror, &face, Effort::Still)?;
+        align::arcface_chip(&mut mirror, &landmarks, MIRROR_CHIP_WIDTH)
+    }
+
+    /// The face's surroundings in the rotation that the detector likes best, unless that is the given one.
+    ///
+    /// YuNet finds many sideways and upside-down faces, but marks them as if they were upright. The network
+    /// then gives nearly the same embedding for all of them.
+    fn better_when_turned(
+        &mut self,
+        picture: &mut Picture,
+        face: &Detection,
+    ) -> Result<Option<(Picture, Detection)>> {
+        if face.confidence >= SURELY_UPRIGHT && !face.is_whole(picture) {
+            return Ok(None);
+        }
+        let surroundings = Surroundings::cut(picture, face)?;
+        let (mut best, mut best_confidence) = (None, 0.0);
+        for rotation in [Rotation::None, Rotation::Quarter, Rotation::Half, Rotation::ThreeQuarters] {
+            let (mut turned, place) = surroundings.turned(rotation)?;
+            if let Some(found) = self.closer_look(&mut turned, &place)?
+                && found.confidence > best_confidence
+            {
+                best_confidence = found.confidence;
+                best = (rotation != Rotation::None).then_some((turned, found));
+            }
+        }
+        Ok(best)
     }
 
     /// Where exactly the face lies in a client's crop, whose margins are unknown.
@@ -160,14 +253,24 @@ impl Vision {
         &mut self,
         picture: &mut Picture,
         face: &Detection,
-        shape: &[Point; 5],
+        effort: Effort,
     ) -> Result<[Point; 5]> {
+        if let Some(found) = self.closer_look(picture, &face.bounds)? {
+            return Ok(found.landmarks);
+        }
+        if matches!(self.detector, Detector::Yunet(_)) && !face.is_whole(picture) {
+            return Ok(face.landmarks);
+        }
+        Ok(align::detector_landmarks(&self.landmarks(picture, &landmarks::square(&face.bounds), effort)?))
+    }
+
+    /// YuNet's finest answer for the face at `place`. The cascade has nothing finer to give.
+    fn closer_look(&mut self, picture: &mut Picture, place: &Bounds) -> Result<Option<Detection>> {
         let near = match self.detector {
-            Detector::Yunet(_) => self.detector.near(picture, &face.bounds, Search::Close)?,
+            Detector::Yunet(_) => self.detector.near(picture, place, Search::Close)?,
             Detector::Cascade(_) => Vec::new(),
         };
-        let found = near.iter().find(|other| same_face(&other.bounds, &face.bounds));
-        Ok(found.map_or_else(|| align::detector_landmarks(shape), |found| found.landmarks))
+        Ok(near.into_iter().find(|found| same_face(&found.bounds, place)))
     }
 }
 
@@ -181,9 +284,4 @@ fn look_as_given(picture: &mut Picture, normalized: bool) -> Result<Look> {
 
 fn pixel_features(grey: &Mat, normalized: bool) -> Result<Array1<f32>> {
     Ok(pixels::features(grey, pixels::GALLERY_SIZE, normalized)?)
-}
-
-fn inner_face(chip: &View) -> Result<Mat> {
-    let side = DLIB_SIDE as i32 - 2 * CHIP_MARGIN;
-    Ok(chip.grey()?.roi(Rect::new(CHIP_MARGIN, CHIP_MARGIN, side, side))?.try_clone()?)
 }

@@ -88,6 +88,21 @@ pub(super) fn distance(a: Point, b: Point) -> f32 {
     (a[0] - b[0]).hypot(a[1] - b[1])
 }
 
+/// The points midway between the eyes, and midway between the corners of the mouth.
+pub(super) fn midline(&[left_eye, right_eye, _, left_lip, right_lip]: &[Point; 5]) -> [Point; 2] {
+    [(left_eye, right_eye), (left_lip, right_lip)].map(|(a, b)| [(a[0] + b[0]) / 2.0, (a[1] + b[1]) / 2.0])
+}
+
+/// How far the nose lies to the right of the [`midline`], in units of half that line's length: zero for a
+/// face that looks at the camera, and about ±0.7 for a profile.
+///
+/// That unit does not shrink as the head turns, unlike the distance between the eyes.
+pub(super) fn nose_offset(landmarks: &[Point; 5]) -> f32 {
+    let ([brow, mouth], nose) = (midline(landmarks), landmarks[2]);
+    let cross = (mouth[1] - brow[1]) * (nose[0] - brow[0]) - (mouth[0] - brow[0]) * (nose[1] - brow[1]);
+    2.0 * cross / distance(brow, mouth).powi(2).max(f32::MIN_POSITIVE)
+}
+
 /// A face that a detector found.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Detection {

@@ -9,6 +9,8 @@ use ndarray::Array1;
 use opencv::core::Mat;
 use opencv::prelude::*;
 
+use crate::classify::unit;
+
 /// The side of the square in the daemon's pixel galleries.
 pub const GALLERY_SIZE: u32 = 40;
 /// The sides that [`features`] accepts.
@@ -58,8 +60,7 @@ pub fn features(grey: &Mat, size: u32, normalized: bool) -> Result<Array1<f32>, 
     if features.iter().all(|&pixel| pixel == 0.0) {
         features.fill(1.0);
     }
-    let length = features.dot(&features).sqrt();
-    Ok(features / length)
+    Ok(unit(features))
 }
 
 fn resized(source: &impl ImageView<Pixel = U8>, width: u32, height: u32) -> TypedImage<'static, U8> {

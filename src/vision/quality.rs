@@ -4,10 +4,10 @@ use std::fmt;
 
 use opencv::core::{Mat, MatTraitConstManual, Size};
 
+use super::Detection;
 use super::error::Result;
-use super::geometry::distance;
+use super::geometry::nose_offset;
 use super::picture::resize;
-use super::{Detection, Point};
 
 /// Sharpness is measured at this side, about the least at which a face is still worth enrolling.
 const SHARPNESS_SIDE: usize = 40;
@@ -25,7 +25,7 @@ const SIZE: Scale = Scale { judgeable: 32.0, enrollable: 50.0, ideal: 110.0 };
 const CROP_SIZE: Scale = Scale { judgeable: 8.0, enrollable: 15.0, ideal: 40.0 };
 /// See [`sharpness`].
 const SHARPNESS: Scale = Scale { judgeable: 0.36, enrollable: 0.52, ideal: 0.85 };
-/// See [`frontality`].
+/// One, less the size of the [`nose_offset`].
 const FRONTALITY: Scale = Scale { judgeable: -0.1, enrollable: 0.3, ideal: 0.9 };
 /// The detector's confidence, which falls for the back of a head, a covered face or a thing that is no face.
 const CLARITY: Scale = Scale { judgeable: 0.65, enrollable: 0.8, ideal: 0.92 };
@@ -63,11 +63,11 @@ pub struct Quality {
 }
 
 impl Quality {
-    /// Judges a detected face, given its aligned grey pixels.
-    pub(super) fn of_face(face: &Detection, grey: &Mat) -> Result<Self> {
+    /// Judges a detected face, given its size in the original picture and its aligned grey pixels.
+    pub(super) fn of_face(face: &Detection, size: f32, grey: &Mat) -> Result<Self> {
         Ok(Self::weigh(&[
-            (Flaw::TooSmall, SIZE, face.bounds.size()),
-            (Flaw::TurnedAway, FRONTALITY, frontality(&face.landmarks)),
+            (Flaw::TooSmall, SIZE, size),
+            (Flaw::TurnedAway, FRONTALITY, 1.0 - nose_offset(&face.landmarks).abs()),
             (Flaw::Blurred, SHARPNESS, sharpness(grey)?),
             (Flaw::TurnedAway, CLARITY, face.confidence),
         ]))
@@ -122,14 +122,4 @@ fn sharpness(grey: &Mat) -> Result<f32> {
         (f32::max(bend, 0.0) / f32::max(slope, 1.0)).sqrt()
     };
     Ok(DIRECTIONS.into_iter().map(|(step, usual)| along(step) / usual).fold(f32::INFINITY, f32::min))
-}
-
-/// One, less the nose's distance from the face's midline in units of half the way from the eyes to the mouth.
-///
-/// That unit does not shrink as the head turns, unlike the distance between the eyes.
-fn frontality(&[left_eye, right_eye, nose, left_lip, right_lip]: &[Point; 5]) -> f32 {
-    let between = |a: Point, b: Point| [(a[0] + b[0]) / 2.0, (a[1] + b[1]) / 2.0];
-    let (brow, mouth) = (between(left_eye, right_eye), between(left_lip, right_lip));
-    let cross = (mouth[0] - brow[0]) * (nose[1] - brow[1]) - (mouth[1] - brow[1]) * (nose[0] - brow[0]);
-    1.0 - 2.0 * cross.abs() / distance(brow, mouth).powi(2).max(f32::MIN_POSITIVE)
 }

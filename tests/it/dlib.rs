@@ -1,4 +1,4 @@
-//! Landmarks, chips and embeddings against dlib's own, and int8 against f32.
+//! The fallback network: landmarks, chips and embeddings against dlib's own, and int8 against f32.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -6,7 +6,8 @@ use std::process::Command;
 use ndarray::Array1;
 use rlrc::vision::{Bounds, Choice, Effort, Picture, PixelFormat, Rotation, Source, dlib_chip};
 
-use crate::support::footage::{open, photos, vision};
+use crate::support::fallback::{self, vision};
+use crate::support::footage::{open, photos};
 use crate::support::provided;
 
 /// A square that fits the face of any LFW photo.
@@ -30,22 +31,12 @@ fn python() -> Command {
     Command::new(provided("RLRC_TEST_PYTHON"))
 }
 
-/// The pack holds only our conversion of dlib's network, so the original is downloaded, once.
-fn dlib_archive() -> PathBuf {
-    let cache = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let archive = cache.join("face_recognition_models-0.3.0.tar.gz");
-    if !archive.exists() {
-        let download =
-            ["-m", "pip", "download", "--quiet", "--no-deps", "face_recognition_models==0.3.0", "--dest"];
-        assert!(python().args(download).arg(cache).status().unwrap().success());
-    }
-    archive
-}
-
 fn ask_dlib(photos: &[PathBuf]) -> Vec<Answer> {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/oracles/dlib_faces.py");
+    // The pack holds only our conversion of the network, so dlib is given the original.
+    let archive = fallback::sources().join("face_recognition_models-0.3.0.tar.gz");
     let square = [LEFT, TOP, SIDE].map(|value| value.to_string());
-    let output = python().arg(script).arg(dlib_archive()).args(square).args(photos).output().unwrap();
+    let output = python().arg(script).arg(archive).args(square).args(photos).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect()
 }

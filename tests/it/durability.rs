@@ -457,7 +457,8 @@ async fn assert_first_format_is_whole(daemon: &Daemon) {
     assert!(listed.eq([("Person 000000", 2), ("李雷", 2)]));
     let crops = samples(&daemon.client_as(VIEWER), "", "李雷").await.unwrap();
     assert!(crops.iter().all(|sample| sample.crop.starts_with(b"P5 8 8") && sample.quality == 1.0));
-    let galleries = daemon.json(&["gallery", "list"]);
+    let moved = async || Some(daemon.json(&["gallery", "list"])).filter(|rows| rows[0]["to_upgrade"] == 0);
+    let galleries = crate::support::eventually("the gallery is on the daemon's network", moved).await;
     assert!(galleries[0]["needs_refit"] == false && galleries[1]["features"] == "pixels");
     assert!(daemon.json(&["audit"]).iter().any(|entry| entry["action"] == "rename-subject"));
 }

@@ -7,29 +7,31 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread::{self, JoinHandle};
 
-use rlrc::models::Pack;
+use rlrc::models::{BuiltInNetwork, Pack};
 use rlrc::pipeline::tracker::{Tracker, TrackerConfig};
 use rlrc::vision::{Effort, Extractor, Models, Vision};
 use tempfile::TempDir;
 
+use crate::support::fallback::{self, NO_SERVER, YUNET};
 use crate::support::footage::{self, default_pack, jpeg, open, pasted, wall};
 use crate::support::own_pack;
 
-const YUNET: &str = "face_detection_yunet_2023mar.onnx";
-/// For runs that must download nothing: no client accepts it, so nothing is contacted.
-const NO_HUB: &str = "no-hub";
+const MOBILEFACENET: &str = "human_face_feat_mbf_s8_v1.espdl";
 
 /// A models folder with a copy of the installed pack, less its detector, so that only that is fetched.
-struct Site(TempDir);
+struct ModelsFolder(TempDir);
 
-impl Site {
+impl ModelsFolder {
     fn new() -> Self {
-        let site = Self(tempfile::tempdir().unwrap());
-        assert!(
-            Command::new("cp").arg("-RL").arg(default_pack()).arg(site.pack()).status().unwrap().success()
-        );
-        let _ = fs::remove_file(site.pack().join("detector.onnx"));
-        site
+        let models = Self::copy_of(&default_pack());
+        let _ = fs::remove_file(models.pack().join("detector.onnx"));
+        models
+    }
+
+    fn copy_of(pack: &Path) -> Self {
+        let models = Self(tempfile::tempdir().unwrap());
+        assert!(Command::new("cp").arg("-RL").arg(pack).arg(models.pack()).status().unwrap().success());
+        models
     }
 
     fn pack(&self) -> PathBuf {
@@ -39,7 +41,7 @@ impl Site {
     fn command(&self, hub: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rlrc"));
         command.args(["models", "install", "--hub", hub, "--models-dir"]).arg(self.0.path());
-        command.env("NO_PROXY", "127.0.0.1").env_remove("RLRC_FROM");
+        command.env("NO_PROXY", "127.0.0.1").env("RLRC_GITHUB", NO_SERVER).env_remove("RLRC_FROM");
         command
     }
 
@@ -83,37 +85,45 @@ fn vision_of(pack: &Path) -> Vision {
 
 #[test]
 fn a_hub_that_refuses_or_sends_other_bytes_leaves_the_cascade_and_says_so() {
-    let site = Site::new();
+    let models = ModelsFolder::new();
     for (status, cause) in [("403 Forbidden", "403"), ("200 OK", "SHA-256")] {
-        let text = site.install(&mock_hub(status, b"not a network".to_vec()).0);
+        let text = models.install(&mock_hub(status, b"not a network".to_vec()).0);
         assert!(text.contains(cause) && text.contains("rlrc models install --from"), "{text}");
     }
-    let pack = Pack::open(&site.pack()).unwrap();
-    assert!(pack.notice().unwrap().contains("cascade"));
+    let pack = Pack::open(&models.pack()).unwrap();
+    assert!(pack.notices()[0].contains("cascade"));
     assert_eq!(pack.embedding_id(), Pack::open(&default_pack()).unwrap().embedding_id());
 }
 
 #[test]
 #[ignore = "needs ../shared"]
 fn installing_again_upgrades_the_cascade_and_then_downloads_nothing() {
-    let site = Site::new();
-    site.install(NO_HUB);
+    let models = ModelsFolder::new();
+    models.install(NO_SERVER);
     let (hub, request) = mock_hub("200 OK", fs::read(footage::data("../models").join(YUNET)).unwrap());
-    assert!(!site.install(&hub).contains("warning"));
+    assert!(!models.install(&hub).contains("warning"));
     assert_eq!(
         request.join().unwrap(),
         format!("GET /opencv/face_detection_yunet/resolve/main/{YUNET} HTTP/1.1")
     );
-    assert!(site.install(NO_HUB).starts_with("Already installed"));
-    assert_eq!(Pack::open(&site.pack()).unwrap().notice(), None);
+    assert!(models.install(NO_SERVER).starts_with("Already installed"));
+    assert!(Pack::open(&models.pack()).unwrap().notices().is_empty());
 }
 
 #[test]
 #[ignore = "needs ../shared"]
 fn the_cascade_finds_and_follows_faces_and_gives_the_same_embeddings() {
-    let site = Site::new();
-    site.install(NO_HUB);
-    let (mut cascade, mut yunet) = (vision_of(&site.pack()), footage::vision());
+    // The least cosine that counts as alike is an eighth of the way to two people's, for either network.
+    for (pack, alike) in [(default_pack(), 0.87), (fallback::pack().dir().to_owned(), 0.98)] {
+        assert_the_cascade_works(&pack, alike);
+    }
+}
+
+fn assert_the_cascade_works(pack: &Path, alike: f32) {
+    let models = ModelsFolder::copy_of(pack);
+    fs::remove_file(models.pack().join("detector.onnx")).unwrap();
+    models.install(NO_SERVER);
+    let (mut cascade, mut yunet) = (vision_of(&models.pack()), vision_of(pack));
     let mut embedded_alike = 0;
     for person in footage::photos("att") {
         let [ours, theirs] = [&mut cascade, &mut yunet].map(|vision| {
@@ -122,7 +132,7 @@ fn the_cascade_finds_and_follows_faces_and_gives_the_same_embeddings() {
             let look = vision.look(&mut picture, &face, Extractor::Embedding, Effort::Video).unwrap();
             look.quality.flaw.is_none().then_some(look.features)
         });
-        embedded_alike += usize::from(ours.is_some_and(|ours| ours.dot(&theirs.unwrap()) > 0.98));
+        embedded_alike += usize::from(ours.is_some_and(|ours| ours.dot(&theirs.unwrap()) > alike));
     }
     assert!(embedded_alike >= 37, "{embedded_alike} of 40");
 
@@ -141,45 +151,103 @@ fn the_cascade_finds_and_follows_faces_and_gives_the_same_embeddings() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
+fn the_hubs_address_comes_from_hf_endpoint() {
+    let models = ModelsFolder::new();
+    let (hub, request) = mock_hub("200 OK", fs::read(footage::data("../models").join(YUNET)).unwrap());
+    let mut command = Command::new(env!("CARGO_BIN_EXE_rlrc"));
+    command
+        .args(["models", "install", "--strict", "--github", NO_SERVER, "--models-dir"])
+        .arg(models.0.path());
+    printed(command.env("HF_ENDPOINT", hub).env("NO_PROXY", "127.0.0.1").env_remove("RLRC_HUB"), true);
+    assert!(request.join().unwrap().contains(YUNET));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_fallback_network_is_announced_refused_when_strict_and_replaced_once_the_default_can_be_had() {
+    let models = ModelsFolder::copy_of(fallback::pack().dir());
+    let network = || Pack::open(&models.pack()).unwrap().built_in_network();
+    assert!(models.install(NO_SERVER).contains("fallback network"));
+    assert!(printed(models.command(NO_SERVER).arg("--strict"), false).contains(MOBILEFACENET));
+    assert_eq!(network(), Some(BuiltInNetwork::ResNet29));
+    Pack::open(&models.pack()).unwrap().save_calibration("embedding", b"mine").unwrap();
+
+    let (github, request) =
+        mock_hub("200 OK", fs::read(footage::data("../models").join(MOBILEFACENET)).unwrap());
+    let text = printed(models.command(NO_SERVER).args(["--strict", "--github", &github]), true);
+    assert!(
+        request
+            .join()
+            .unwrap()
+            .starts_with("GET /espressif/esp-dl/d1717f70b0d817a0e85966810d314d223ce45930/")
+    );
+    assert_eq!(network(), Some(BuiltInNetwork::MobileFaceNet));
+    // The operator's calibration cannot serve the new network, but is not lost.
+    let calibration = |pack: &Path| Pack::open(pack).unwrap().calibration("embedding").unwrap();
+    assert_eq!(calibration(&models.pack()), calibration(&default_pack()));
+    let retired = text.split_once("kept as ").unwrap().1.split_once(',').unwrap().0;
+    assert!(models.install(NO_SERVER).starts_with("Already installed"));
+    assert_eq!(fs::read(models.pack().join(retired)).unwrap(), b"mine");
+
+    // A repair without the download must not go back to the fallback.
+    fs::write(models.pack().join("embedding.onnx"), "rot").unwrap();
+    assert!(printed(&mut models.command(NO_SERVER), false).contains(MOBILEFACENET));
+}
+
+#[test]
+fn a_calibration_that_an_earlier_release_installed_gives_way_to_this_ones() {
+    use sha2::{Digest, Sha256};
+    let (models, file) = (ModelsFolder::copy_of(&default_pack()), "calibration/embedding.json");
+    let (receipt_file, current) =
+        (models.pack().join("receipt.json"), fs::read(models.pack().join(file)).unwrap());
+    let mut receipt: serde_json::Value = serde_json::from_slice(&fs::read(&receipt_file).unwrap()).unwrap();
+    receipt[file]["sha256"] = hex::encode(Sha256::digest("earlier")).into();
+    fs::write(receipt_file, receipt.to_string()).unwrap();
+    fs::write(models.pack().join(file), "earlier").unwrap();
+    assert_eq!(Pack::open(&models.pack()).unwrap().calibration("embedding").unwrap(), current);
+}
+
+#[test]
 fn a_wrong_source_file_is_named_and_changes_nothing() {
-    let (site, folder) = (Site::new(), tempfile::tempdir().unwrap());
-    site.install(NO_HUB);
-    let before = fs::read(site.pack().join("receipt.json")).unwrap();
+    let (models, folder) = (ModelsFolder::new(), tempfile::tempdir().unwrap());
+    models.install(NO_SERVER);
+    let before = fs::read(models.pack().join("receipt.json")).unwrap();
     fs::write(folder.path().join(YUNET), "version https://git-lfs").unwrap();
-    let text = printed(site.command(NO_HUB).arg("--from").arg(folder.path()), false);
+    let text = printed(models.command(NO_SERVER).arg("--from").arg(folder.path()), false);
     assert!(text.contains(YUNET) && text.contains("SHA-256"), "{text}");
-    assert_eq!(fs::read(site.pack().join("receipt.json")).unwrap(), before);
+    assert_eq!(fs::read(models.pack().join("receipt.json")).unwrap(), before);
 }
 
 #[test]
 fn a_failed_first_installation_leaves_no_pack() {
-    let site = Site(tempfile::tempdir().unwrap());
-    let text = printed(site.command(NO_HUB).env("PATH", site.0.path()), false);
+    let models = ModelsFolder(tempfile::tempdir().unwrap());
+    let text = printed(models.command(NO_SERVER).env("PATH", models.0.path()), false);
     assert!(text.contains("pip is not installed"), "{text}");
-    assert!(Pack::open(&site.pack()).unwrap_err().to_string().contains("run `rlrc models install`"));
-    assert!(!site.pack().exists() && !site.0.path().join(".partial").exists());
+    assert!(Pack::open(&models.pack()).unwrap_err().to_string().contains("run `rlrc models install`"));
+    assert!(!models.pack().exists() && !models.0.path().join(".partial").exists());
 }
 
 #[test]
 fn an_interrupted_installation_is_finished_and_own_calibration_survives() {
-    let site = Site::new();
-    Pack::open(&site.pack()).unwrap().save_calibration("embedding", b"mine").unwrap();
+    let models = ModelsFolder::new();
+    Pack::open(&models.pack()).unwrap().save_calibration("embedding", b"mine").unwrap();
     // As after a kill between the two renames that swap the packs.
-    fs::rename(site.pack(), site.0.path().join(".previous")).unwrap();
-    fs::create_dir(site.0.path().join(".partial")).unwrap();
-    fs::write(site.0.path().join(".partial/embedding.onnx"), "half").unwrap();
-    printed(site.command(NO_HUB).env("PATH", site.0.path()), true);
-    assert_eq!(Pack::open(&site.pack()).unwrap().calibration("embedding").unwrap(), b"mine");
-    vision_of(&site.pack());
-    assert!(!site.0.path().join(".partial").exists() && !site.0.path().join(".previous").exists());
+    fs::rename(models.pack(), models.0.path().join(".previous")).unwrap();
+    fs::create_dir(models.0.path().join(".partial")).unwrap();
+    fs::write(models.0.path().join(".partial/embedding.onnx"), "half").unwrap();
+    printed(models.command(NO_SERVER).env("PATH", models.0.path()), true);
+    assert_eq!(Pack::open(&models.pack()).unwrap().calibration("embedding").unwrap(), b"mine");
+    vision_of(&models.pack());
+    assert!(!models.0.path().join(".partial").exists() && !models.0.path().join(".previous").exists());
 }
 
 #[test]
 fn a_damaged_file_is_named_with_the_command_that_repairs_it() {
-    let site = Site::new();
-    site.install(NO_HUB);
-    fs::write(site.pack().join("landmarks.dat"), "rot").unwrap();
-    let error = Models::load(&Pack::open(&site.pack()).unwrap()).err().unwrap().to_string();
+    let models = ModelsFolder::new();
+    models.install(NO_SERVER);
+    fs::write(models.pack().join("landmarks.dat"), "rot").unwrap();
+    let error = Models::load(&Pack::open(&models.pack()).unwrap()).err().unwrap().to_string();
     assert!(error.contains("landmarks.dat") && error.contains("rlrc models install"), "{error}");
 }
 

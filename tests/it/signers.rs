@@ -7,8 +7,11 @@ use std::time::Duration;
 use bytes::Bytes;
 use rlrc::client::video::Video;
 use rlrc::folders;
-use rlrc::proto::{FaceChoice, Frame, IdentifyRequest, Image, VerifyRequest};
+use rlrc::proto::{
+    Event, EventKind, FaceChoice, Frame, IdentifyRequest, Image, VerifyRequest, WatchEventsRequest,
+};
 
+use crate::streams::events_until_disconnect;
 use crate::support::{Camera, Daemon, shared, text};
 
 const FRAME: Duration = Duration::from_micros(33_333);
@@ -24,8 +27,8 @@ fn frames(clip: &Path, most: usize) -> Vec<Bytes> {
 }
 
 /// The names in each frame of a streamed clip, with their tracks.
-fn names(daemon: &Daemon, clip: &Path, gallery: &str) -> Vec<Vec<(String, u64)>> {
-    let rows = daemon.json(&["stream", text(clip), "--gallery", gallery]);
+fn names(daemon: &Daemon, clip: &Path, flags: &[&str]) -> Vec<Vec<(String, u64)>> {
+    let rows = daemon.json(&[&["stream", text(clip)], flags].concat());
     let named =
         |face: &serde_json::Value| Some((face["subject"].as_str()?.to_owned(), face["track"].as_u64()?));
     rows.iter().map(|row| row["faces"].as_array().unwrap().iter().filter_map(named).collect()).collect()
@@ -49,47 +52,115 @@ fn signers_are_named_promptly_whichever_clip_is_enrolled() {
                 &gallery,
             ]);
         }
-        let mut delays = Vec::new();
-        for (name, clips) in &signers {
-            for clip in clips.iter().filter(|&clip| *clip != clips[round % clips.len()]) {
-                let frames = names(&daemon, clip, &gallery);
-                // Neither a bystander nor the print on a shirt shares the signer's name.
-                let right = |names: &Vec<(String, u64)>| {
-                    names.len() <= 1 && names.iter().all(|named| named.0 == *name)
-                };
-                assert!(frames.iter().all(right), "{}: {frames:?}", clip.display());
-                delays.extend(frames.iter().position(|names| !names.is_empty()));
-                let tracks: BTreeSet<_> = frames.iter().flatten().map(|named| named.1).collect();
-                assert!(tracks.len() <= 2, "{} is named on tracks {tracks:?}", clip.display());
+        for mode in [&[][..], &["--every-frame"]] {
+            let mut delays = Vec::new();
+            for (name, clips) in &signers {
+                for clip in clips.iter().filter(|&clip| *clip != clips[round % clips.len()]) {
+                    let frames = names(&daemon, clip, &[&["--gallery", &gallery], mode].concat());
+                    // Neither a bystander nor the print on a shirt shares the signer's name.
+                    let right = |names: &Vec<(String, u64)>| {
+                        names.len() <= 1 && names.iter().all(|named| named.0 == *name)
+                    };
+                    assert!(frames.iter().all(right), "{}: {frames:?}", clip.display());
+                    delays.extend(frames.iter().position(|names| !names.is_empty()));
+                    let tracks: BTreeSet<_> = frames.iter().flatten().map(|named| named.1).collect();
+                    assert!(tracks.len() <= 2, "{} is named on tracks {tracks:?}", clip.display());
+                }
             }
+            delays.sort_unstable();
+            println!(
+                "enrolment {round} {mode:?}: {} of 9 clips named, first in frames {delays:?}",
+                delays.len()
+            );
+            assert!(delays.len() == 9 && delays[4] < 10);
         }
-        delays.sort_unstable();
-        println!("enrolment {round}: {} of 9 clips named, first in frames {delays:?}", delays.len());
-        assert!(delays.len() >= 8 && delays[4] < 10);
     }
 }
 
 #[test]
 #[ignore = "needs ../shared"]
-fn skipping_and_every_frame_never_give_different_names() {
+fn skipping_and_every_frame_give_the_same_names() {
     let (daemon, signers) = (Daemon::start(), signers());
     for (name, clips) in &signers {
         daemon.json(&["enroll", name, text(&clips[0]), "--face", "largest"]);
     }
-    let scenes = (String::new(), folders::media(&shared("data/clips/scenes")).unwrap());
-    for flags in [&[][..], &["--every-frame"]] {
-        let mut named_clips = 0;
-        for (signer, clips) in signers.iter().chain([&scenes]) {
-            for clip in clips {
-                let rows = daemon.json(&[&["stream", text(clip)], flags].concat());
-                let faces = rows.iter().flat_map(|row| row["faces"].as_array().unwrap());
-                let names = BTreeSet::from_iter(faces.filter_map(|face| face["subject"].as_str()));
-                assert!(names.iter().all(|name| name == signer), "{} {flags:?}: {names:?}", clip.display());
-                named_clips += names.len();
-            }
+    let scenes = folders::media(&shared("data/clips/scenes")).unwrap().into_iter().map(|clip| (None, clip));
+    let signed = signers
+        .into_iter()
+        .flat_map(|(name, clips)| clips.into_iter().map(move |clip| (Some(name.clone()), clip)));
+    for (signer, clip) in signed.chain(scenes) {
+        let given = |flags| {
+            BTreeSet::from_iter(names(&daemon, &clip, flags).into_iter().flatten().map(|named| named.0))
+        };
+        let expected = BTreeSet::from_iter(signer);
+        assert_eq!(
+            [given(&[]), given(&["--every-frame"])],
+            [expected.clone(), expected],
+            "{}",
+            clip.display()
+        );
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs ../shared"]
+async fn a_name_does_not_flicker_in_a_minute() {
+    let (daemon, signers) = (Daemon::start(), signers());
+    for (name, clips) in &signers {
+        daemon.json(&["enroll", name, text(&clips[0]), "--face", "largest"]);
+    }
+    for clip in signers.iter().flat_map(|(_, clips)| &clips[1..]) {
+        let request = WatchEventsRequest::default();
+        let mut events = daemon.client().events().watch_events(request).await.unwrap().into_inner();
+        let mut camera = Camera::open(&daemon.client(), "loop").await;
+        for (index, frame) in (0..1800).zip(frames(clip, usize::MAX).iter().cycle()) {
+            camera.send_frame(Frame::encoded(index.into(), FRAME * index, frame.clone())).await;
+            camera.next().await.unwrap().unwrap();
         }
-        // One clip is so near the threshold that either mode may leave it unknown.
-        assert!(named_clips >= 13, "{flags:?}: {named_clips} of 14");
+        camera.finish();
+        let kinds: Vec<_> = events_until_disconnect(&mut events).await.iter().map(Event::kind).collect();
+        assert!(
+            kinds.contains(&EventKind::Identified) && !kinds.contains(&EventKind::Corrected),
+            "{}",
+            clip.display()
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn people_who_are_left_out_at_a_webcam_get_no_name() {
+    let (daemon, people) = (Daemon::start(), folders::people(&shared("data/webcam/live")).unwrap());
+    let takes = |person: &folders::Person| {
+        folders::people(&person.folder).unwrap().into_iter().map(|take| take.folder)
+    };
+    // Each take is a subject of its own, once from its first frame and once from its first five.
+    let enrolments = |person| {
+        takes(person).flat_map(|take| {
+            [1, 5].map(|count| {
+                (format!("{count} {}", take.display()), folders::files(&take).unwrap()[..count].to_vec())
+            })
+        })
+    };
+    let enroll = |person| {
+        for (subject, frames) in enrolments(person) {
+            daemon
+                .command(&["enroll", &subject, "--face", "largest", "--force"])
+                .args(frames)
+                .output()
+                .unwrap();
+        }
+    };
+    people.iter().for_each(enroll);
+    for person in &people {
+        assert!(takes(person).all(|take| names(&daemon, &take, &[]).iter().any(|names| !names.is_empty())));
+        enrolments(person).for_each(|(subject, _)| _ = daemon.json(&["subjects", "delete", &subject]));
+        for (take, mode) in
+            takes(person).flat_map(|take| [(take.clone(), &[][..]), (take, &["--every-frame"])])
+        {
+            assert!(names(&daemon, &take, mode).iter().all(Vec::is_empty), "{}", take.display());
+        }
+        enroll(person);
     }
 }
 
@@ -153,7 +224,7 @@ async fn a_signer_who_is_left_out_gets_no_name() {
         }
         assert_eq!(daemon.subjects().await.len(), 14 - clips.len());
         for clip in clips {
-            assert!(names(&daemon, clip, "default").iter().all(Vec::is_empty), "{}", clip.display());
+            assert!(names(&daemon, clip, &[]).iter().all(Vec::is_empty), "{}", clip.display());
         }
         let frames: Vec<_> = clips.iter().flat_map(|clip| frames(clip, usize::MAX)).collect();
         let ([identified, verified], ()) =

@@ -10,13 +10,22 @@ use opencv::prelude::*;
 use rlrc::folders;
 use rlrc::vision::{Choice, Crop, Detection, Effort, Extractor, Flaw, Look, Picture, Vision, pixels};
 
+use crate::support::fallback;
 use crate::support::footage::{
     self, PORTRAIT_SIDE, jpeg, middle, open, pasted, portraits, raw, resized, vision, wall,
 };
 
-/// Two embeddings of one photo are at least this close. Two people's are near 0.85.
+/// Two of ResNet-29's embeddings of one photo are at least this close. Two people's are near 0.85.
 const SAME_PHOTO: f32 = 0.97;
 const PIXELS: Extractor = Extractor::Pixels { normalized: false, robust: false };
+
+/// Runs `check` with each network. It is given a measure of likeness on ResNet-29's scale of cosines. Two
+/// people are 6.5 times as far apart to MobileFaceNet, so its distances are divided by that.
+fn with_each_network(check: impl Fn(Vision, &dyn Fn(&Array1<f32>, &Array1<f32>) -> f32)) {
+    for (vision, spread) in [(fallback::vision(), 1.0), (vision(), 6.5)] {
+        check(vision, &|a, b| 1.0 - (1.0 - a.dot(b)) / spread);
+    }
+}
 
 fn only_face(vision: &mut Vision, picture: &mut Picture) -> (Detection, Look) {
     let faces = vision.detect(picture).unwrap();
@@ -31,57 +40,66 @@ fn features(vision: &mut Vision, mut picture: Picture) -> Array1<f32> {
 #[test]
 #[ignore = "needs ../shared"]
 fn close_ups_and_tight_crops_are_found() {
-    let mut vision = vision();
-    for photo in portraits(8) {
-        let expected = features(&mut vision, raw(&photo));
-        let (close_up, tight) = (middle(&photo, 150, 150), middle(&photo, 104, 128));
-        for image in
-            [resized(&close_up, 480, 480), resized(&close_up, 1500, 1500), resized(&tight, 1040, 1280), tight]
-        {
-            let similarity = features(&mut vision, jpeg(&image)).dot(&expected);
-            assert!(similarity > 0.94, "{similarity} at {:?}", image.size());
+    with_each_network(|mut vision, likeness| {
+        for photo in portraits(8) {
+            let expected = features(&mut vision, raw(&photo));
+            let (close_up, tight) = (middle(&photo, 150, 150), middle(&photo, 104, 128));
+            for image in [
+                resized(&close_up, 480, 480),
+                resized(&close_up, 1500, 1500),
+                resized(&tight, 1040, 1280),
+                tight,
+            ] {
+                let similarity = likeness(&features(&mut vision, jpeg(&image)), &expected);
+                assert!(similarity > 0.94, "{similarity} at {:?}", image.size());
+            }
         }
-    }
+    });
 }
 
 #[test]
 #[ignore = "needs ../shared"]
 fn a_48_megapixel_photo_gives_its_large_and_small_faces() {
-    let (mut vision, photos) = (vision(), portraits(2));
-    let scene = pasted(wall(8000, 6000), &resized(&photos[0], 5000, 5000), [3000, 3000]);
-    let mut picture = jpeg(&pasted(scene, &photos[1], [7000, 5000]));
-    let faces = vision.detect(&mut picture).unwrap();
-    assert_eq!(faces.len(), 2);
-    for ((face, photo), center) in faces.iter().zip(&photos).zip([[3000.0, 3000.0], [7000.0, 5000.0]]) {
-        let look = vision.look(&mut picture, face, Extractor::Embedding, Effort::Video).unwrap();
-        assert!(face.bounds.contains(center) && look.quality.flaw.is_none());
-        assert!(look.features.dot(&features(&mut vision, raw(photo))) > SAME_PHOTO);
-    }
+    with_each_network(|mut vision, likeness| {
+        let photos = portraits(2);
+        let scene = pasted(wall(8000, 6000), &resized(&photos[0], 5000, 5000), [3000, 3000]);
+        let mut picture = jpeg(&pasted(scene, &photos[1], [7000, 5000]));
+        let faces = vision.detect(&mut picture).unwrap();
+        assert_eq!(faces.len(), 2);
+        for ((face, photo), center) in faces.iter().zip(&photos).zip([[3000.0, 3000.0], [7000.0, 5000.0]]) {
+            let look = vision.look(&mut picture, face, Extractor::Embedding, Effort::Video).unwrap();
+            assert!(face.bounds.contains(center) && look.quality.flaw.is_none());
+            assert!(likeness(&look.features, &features(&mut vision, raw(photo))) > SAME_PHOTO);
+        }
+    });
 }
 
 #[test]
 #[ignore = "needs ../shared"]
 fn every_format_and_orientation_reads_as_the_plain_photo() {
-    let (mut vision, folder) = (vision(), tempfile::tempdir().unwrap());
-    let scene = pasted(wall(403, 301), &portraits(1)[0], [135, 130]);
-    let (original, forms) = (folder.path().join("original.png"), folder.path().join("forms"));
-    std::fs::write(&original, raw(&scene).view(&raw(&scene).bounds(), 1.0).unwrap().png().unwrap()).unwrap();
-    std::fs::create_dir(&forms).unwrap();
-    let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/oracles/image_files.py");
-    let mut python = Command::new(crate::support::provided("RLRC_TEST_PYTHON"));
-    assert!(python.args([&script, &original, &forms]).status().unwrap().success());
+    with_each_network(|mut vision, likeness| {
+        let folder = tempfile::tempdir().unwrap();
+        let scene = pasted(wall(403, 301), &portraits(1)[0], [135, 130]);
+        let (original, forms) = (folder.path().join("original.png"), folder.path().join("forms"));
+        std::fs::write(&original, raw(&scene).view(&raw(&scene).bounds(), 1.0).unwrap().png().unwrap())
+            .unwrap();
+        std::fs::create_dir(&forms).unwrap();
+        let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/oracles/image_files.py");
+        let mut python = Command::new(crate::support::provided("RLRC_TEST_PYTHON"));
+        assert!(python.args([&script, &original, &forms]).status().unwrap().success());
 
-    let (expected, look) = only_face(&mut vision, &mut raw(&scene));
-    let files = folders::files(&forms).unwrap();
-    assert!(files.len() > 50);
-    for file in files {
-        println!("{}", file.display());
-        let mut picture = open(&file);
-        assert_eq!((picture.width(), picture.height()), (403, 301));
-        let (face, found) = only_face(&mut vision, &mut picture);
-        assert!(face.bounds.overlap(&expected.bounds) > 0.9);
-        assert!(found.features.dot(&look.features) > SAME_PHOTO);
-    }
+        let (expected, look) = only_face(&mut vision, &mut raw(&scene));
+        let files = folders::files(&forms).unwrap();
+        assert!(files.len() > 50);
+        for file in files {
+            println!("{}", file.display());
+            let mut picture = open(&file);
+            assert_eq!((picture.width(), picture.height()), (403, 301));
+            let (face, found) = only_face(&mut vision, &mut picture);
+            assert!(face.bounds.overlap(&expected.bounds) > 0.9);
+            assert!(likeness(&found.features, &look.features) > SAME_PHOTO);
+        }
+    });
 }
 
 #[test]
@@ -136,37 +154,39 @@ fn ordinary_photos_can_be_enrolled() {
 #[test]
 #[ignore = "needs ../shared"]
 fn a_stored_crop_gives_the_same_features_again() {
-    let mut vision = vision();
-    for (photo, side) in portraits(3).iter().zip([140, PORTRAIT_SIDE, 1500]) {
-        let mut picture = jpeg(&pasted(wall(1600, 1600), &resized(photo, side, side), [side / 2, 800]));
-        let (face, look) = only_face(&mut vision, &mut picture);
-        let crop = Crop::cut(&mut picture, &face).unwrap();
-        let again =
-            vision.look(&mut crop.open().unwrap(), &crop.detection, Extractor::Embedding, Effort::Video);
-        assert!(again.unwrap().features.dot(&look.features) > 0.99);
-        assert!(crop.image.len() < 100_000);
-    }
+    with_each_network(|mut vision, likeness| {
+        for (photo, side) in portraits(3).iter().zip([140, PORTRAIT_SIDE, 1500]) {
+            let mut picture = jpeg(&pasted(wall(1600, 1600), &resized(photo, side, side), [side / 2, 800]));
+            let (face, look) = only_face(&mut vision, &mut picture);
+            let crop = Crop::cut(&mut picture, &face).unwrap();
+            let again =
+                vision.look(&mut crop.open().unwrap(), &crop.detection, Extractor::Embedding, Effort::Video);
+            assert!(likeness(&again.unwrap().features, &look.features) > 0.99);
+            assert!(crop.image.len() < 100_000);
+        }
+    });
 }
 
 #[test]
 #[ignore = "needs ../shared"]
 fn a_face_that_the_client_cropped_needs_no_detection() {
-    let mut vision = vision();
-    for person in footage::photos("att").iter().take(10) {
-        let mut picture = open(&person[0]);
-        let whole = Detection::whole(&picture);
-        let embedded = vision.look(&mut picture, &whole, Extractor::Embedding, Effort::Video).unwrap();
-        assert!(embedded.features.dot(&features(&mut vision, open(&person[0]))) > 0.99);
+    with_each_network(|mut vision, likeness| {
+        for person in footage::photos("att").iter().take(10) {
+            let mut picture = open(&person[0]);
+            let whole = Detection::whole(&picture);
+            let embedded = vision.look(&mut picture, &whole, Extractor::Embedding, Effort::Video).unwrap();
+            assert!(likeness(&embedded.features, &features(&mut vision, open(&person[0]))) > 0.99);
 
-        let grey =
-            opencv::imgcodecs::imread(person[0].to_str().unwrap(), opencv::imgcodecs::IMREAD_GRAYSCALE);
-        let as_in_the_paper = pixels::features(&grey.unwrap(), pixels::GALLERY_SIZE, false).unwrap();
-        let crop = Crop::cut(&mut picture, &whole).unwrap();
-        for (mut picture, face) in [(picture, whole), (crop.open().unwrap(), crop.detection)] {
-            let look = vision.look(&mut picture, &face, PIXELS, Effort::Still).unwrap();
-            assert_eq!((look.features, look.quality.flaw), (as_in_the_paper.clone(), None));
+            let grey =
+                opencv::imgcodecs::imread(person[0].to_str().unwrap(), opencv::imgcodecs::IMREAD_GRAYSCALE);
+            let as_in_the_paper = pixels::features(&grey.unwrap(), pixels::GALLERY_SIZE, false).unwrap();
+            let crop = Crop::cut(&mut picture, &whole).unwrap();
+            for (mut picture, face) in [(picture, whole), (crop.open().unwrap(), crop.detection)] {
+                let look = vision.look(&mut picture, &face, PIXELS, Effort::Still).unwrap();
+                assert_eq!((look.features, look.quality.flaw), (as_in_the_paper.clone(), None));
+            }
         }
-    }
+    });
 }
 
 #[test]

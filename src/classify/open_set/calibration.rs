@@ -1,67 +1,16 @@
 //! Everything that was chosen or fitted for one kind of feature, and its file.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::StrangerRate;
+use super::poor_faces::{MAX_POOR_KINDS, PoorKind};
 use super::space::Space;
 use super::tail::Tail;
-use crate::classify::{Method, Ridge};
+use super::{Margins, Recipe, StrangerRate};
 
-/// The part of a calibration that is chosen and not fitted.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Recipe {
-    pub(super) method: Method,
-    pub(super) ridge: Ridge,
-    pub(super) robust: bool,
-    /// The most directions to shrink because one person's photos differ in them.
-    pub(super) nuisance_directions: usize,
-    /// The most background vectors.
-    pub(super) common_faces: usize,
-    /// `a` in the score.
-    pub(super) background_weight: f32,
-    /// What a class loses when all its samples come from one sitting. Its probes then tend to come
-    /// from the same camera, where different people look more alike than in unrelated photos.
-    pub(super) sitting_margin: f32,
-    /// What a class of one sample loses, since nothing shows whether it is from the probes' camera.
-    #[serde(default)]
-    pub(super) single_sample_margin: f32,
-    /// A smaller gallery gets the threshold of one this size. The few people that one camera sees
-    /// resemble each other more than people picked at random.
-    pub(super) least_crowd: usize,
-}
-
-impl Recipe {
-    /// For a network's embeddings.
-    pub fn embedding() -> Self {
-        Self {
-            method: Method::Rlrc2,
-            ridge: Ridge::new(0.04).expect("within range"),
-            robust: false,
-            nuisance_directions: 64,
-            common_faces: 512,
-            background_weight: 0.3,
-            sitting_margin: 0.19,
-            single_sample_margin: 0.035,
-            least_crowd: 150,
-        }
-    }
-
-    /// For the paper's pixel features, whose residuals depend far more on contrast and framing.
-    pub fn pixels(robust: bool) -> Self {
-        Self {
-            method: Method::Rlrc1,
-            ridge: Ridge::new(1e-5).expect("within range"),
-            robust,
-            nuisance_directions: 0,
-            common_faces: 24,
-            background_weight: 0.5,
-            sitting_margin: 0.5,
-            single_sample_margin: 0.4,
-            least_crowd: 20,
-        }
-    }
-}
+/// No weight, gain or margin of a sound calibration is larger.
+const LARGEST_TERM: f32 = 40.0;
 
 /// A background of common faces and the scores that strangers reach, for one kind of feature.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -72,7 +21,18 @@ pub struct Calibration {
     pub(super) sitting_spread: f32,
     /// How much lower strangers score against one sample than against a class of full rank.
     pub(super) single_sample_gain: f32,
+    /// How high the hardest group's strangers score against a class of full rank.
     pub(super) strangers: Tail,
+    /// The threshold that each group alone would have called for, at the default rate in a small gallery.
+    #[serde(default)]
+    pub(super) group_thresholds: BTreeMap<String, f32>,
+    #[serde(default)]
+    pub(super) margins: Margins,
+    /// Nearly every photo scores at least this against another photo of the same person.
+    #[serde(default)]
+    pub(super) least_own_score: Option<f32>,
+    #[serde(default)]
+    pub(super) poor_faces: Vec<PoorKind>,
     pub(super) space: Space,
 }
 
@@ -91,9 +51,11 @@ impl Calibration {
     /// Reads what [`to_json`](Self::to_json) wrote.
     pub fn from_json(bytes: &[u8]) -> Result<Self, CalibrationError> {
         let calibration: Self = serde_json::from_slice(bytes).map_err(CalibrationError::Unreadable)?;
-        let Self { recipe, sitting_spread, single_sample_gain, strangers, space } = &calibration;
+        let Self { recipe, sitting_spread, single_sample_gain, strangers, poor_faces, space, .. } =
+            &calibration;
+        let Margins { sitting, single_sample, look_alike } = calibration.margins;
         let side = space.dimensions().isqrt();
-        let in_range = |value: &f32| (0.0..=4.0).contains(value);
+        let in_range = |value: &f32| (0.0..=LARGEST_TERM).contains(value);
         let checks = [
             ("space", space.is_sound()),
             ("strangers", strangers.is_sound()),
@@ -102,6 +64,14 @@ impl Calibration {
             ("background_weight", in_range(&recipe.background_weight)),
             ("sitting_margin", in_range(&recipe.sitting_margin)),
             ("single_sample_margin", in_range(&recipe.single_sample_margin)),
+            ("scale", in_range(&recipe.scale) && recipe.scale > 0.0),
+            ("rarity_headroom", in_range(&recipe.rarity_headroom)),
+            ("margins", [sitting, single_sample, look_alike].iter().all(in_range)),
+            (
+                "poor_faces",
+                poor_faces.len() <= MAX_POOR_KINDS
+                    && poor_faces.iter().all(|kind| kind.is_sound(space.dimensions())),
+            ),
             ("least_crowd", recipe.least_crowd > 0),
             ("robust", !recipe.robust || (side > 1 && side * side == space.dimensions())),
         ];
@@ -125,6 +95,25 @@ impl Calibration {
     /// The number of background vectors.
     pub fn common_faces(&self) -> usize {
         self.space.common_faces()
+    }
+
+    /// The threshold that each group alone would have called for, at the default rate in a small gallery.
+    pub fn group_thresholds(&self) -> &BTreeMap<String, f32> {
+        &self.group_thresholds
+    }
+
+    /// The margins in force: those that were fitted, or the recipe's where they are larger.
+    pub fn margins(&self) -> Margins {
+        Margins {
+            sitting: self.margins.sitting.max(self.recipe.sitting_margin),
+            single_sample: self.margins.single_sample.max(self.recipe.single_sample_margin),
+            ..self.margins
+        }
+    }
+
+    /// Each kind of poor face, and the margin for a pair of them.
+    pub fn poor_face_margins(&self) -> impl Iterator<Item = (&str, f32)> {
+        self.poor_faces.iter().map(|kind| (&*kind.name, kind.margin))
     }
 
     /// The score above which a gallery of `people` names at most `rate` of strangers.

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 
-use super::vectors::normalize;
+use crate::classify::normalize;
 
 const ROUNDS: usize = 12;
 

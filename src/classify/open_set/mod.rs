@@ -4,7 +4,7 @@
 //! near enough:
 //!
 //! ```text
-//! score = −ln r + a · (ln b(y) + ln b(m)) + allowance
+//! score = s · (−ln r + a · (ln b(y) + ln b(m))) + allowance − poor
 //! ```
 //!
 //! - `r` is the residual of `y` on the class, and `m` the mean of the class's samples.
@@ -12,6 +12,7 @@
 //!   three nearest. Common faces are close to many people, so closeness says less about them.
 //! - The allowance belongs to the class. It makes up for having few samples, and takes away a margin
 //!   when they all come from one sitting.
+//! - `poor` is a margin for a probe and a class that share a flaw, such as a mask.
 //!
 //! A [`Calibration`] holds the background, and how high strangers score. From that a [`Recognizer`]
 //! sets the threshold that keeps to a [`StrangerRate`] at the gallery's present size.
@@ -19,18 +20,23 @@
 mod calibration;
 mod clusters;
 mod fitting;
+mod margins;
 mod person;
+mod poor_faces;
 mod rate;
+mod recipe;
 mod recognizer;
 mod space;
 mod tail;
 #[cfg(test)]
 pub(crate) mod tests;
+mod trials;
 mod vectors;
 
-pub use calibration::{Calibration, CalibrationError, Recipe};
-pub use fitting::{FitError, Training};
+pub use calibration::{Calibration, CalibrationError};
+pub use fitting::{FitError, Group, People, Training};
+pub use margins::Margins;
 pub use person::{MAX_RANK, Person};
 pub use rate::{RateError, StrangerRate};
+pub use recipe::Recipe;
 pub use recognizer::{Candidate, Ranking, Recognizer};
-pub(crate) use vectors::{squared_distance, unit};

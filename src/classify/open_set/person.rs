@@ -2,9 +2,10 @@
 
 use ndarray::{ArrayView2, Axis, s};
 
-use super::vectors::{quantile, squared_distance, unit};
+use super::poor_faces::{Poorness, worst_poorness};
+use super::vectors::quantile;
 use super::{Calibration, clusters};
-use crate::classify::Class;
+use crate::classify::{Class, squared_distance, unit};
 
 /// A class spans at most this many vectors; more samples are averaged down to it. Each further
 /// vector would bring every stranger nearer, and a few dozen would span all faces.
@@ -27,6 +28,9 @@ pub(super) struct Terms {
     /// `ln b(m)`.
     pub rarity: f32,
     pub allowance: f32,
+    /// The part of the allowance that is a margin against look-alikes, as a positive number.
+    pub margin: f32,
+    pub poorness: Poorness,
 }
 
 impl Person {
@@ -41,9 +45,14 @@ impl Person {
             if placed.nrows() > MAX_RANK { clusters::covering(placed.view(), MAX_RANK) } else { placed };
         // 0 for one vector and 1 at full rank, following the variance of their mean.
         let fullness = (1.0 - (span.nrows().max(1) as f32).recip()) / (1.0 - (MAX_RANK as f32).recip());
-        let single = calibration.single_sample_gain - recipe.single_sample_margin;
-        let allowance = single * (1.0 - fullness) - recipe.sitting_margin * sitting * fullness;
-        Self { class: Class::fit(span.view(), recipe.ridge), terms: Terms { rarity, allowance } }
+        let margins = calibration.margins();
+        let margin = margins.single_sample * (1.0 - fullness) + margins.sitting * sitting * fullness;
+        let allowance = calibration.single_sample_gain * (1.0 - fullness) - margin;
+        let poorness = worst_poorness(&calibration.poor_faces, &span);
+        Self {
+            class: Class::fit(span.view(), recipe.ridge),
+            terms: Terms { rarity, allowance, margin, poorness },
+        }
     }
 }
 

@@ -5,15 +5,14 @@ use std::sync::Arc;
 use ndarray::{ArrayView1, ArrayView2, Axis};
 
 use super::person::Terms;
-use super::vectors::squared_distance;
+use super::poor_faces::{Poorness, poorness, shared_margin};
 use super::{Calibration, Person, Recipe, StrangerRate};
-use crate::classify::{ClassId, Classifier, Ranked, Settings, ShortlistSize};
+use crate::classify::{ClassId, Classifier, Ranked, Settings, ShortlistSize, squared_distance};
 
-/// A probe's `ln b` counts for at most this much above its class's. A covered face, or something
-/// that is no face, is far from the background without being any nearer to a person for it.
-const RARITY_HEADROOM: f32 = 0.3;
 /// Two vectors are one picture within this share of the calibrated spread of one sitting.
 const SAME_PICTURE: f32 = 0.05;
+/// Two looks at a track are one piece of evidence within this share of it.
+const SAME_LOOK: f32 = 0.025;
 /// Two sightings are grouped this many steps above the threshold.
 const GROUPING_STEPS: f32 = 2.0;
 
@@ -40,6 +39,13 @@ impl Ranking {
     pub fn name(&self) -> Option<Candidate> {
         self.candidates.first().copied().filter(|_| self.named)
     }
+}
+
+/// What a probe adds to each of its scores.
+struct ProbeTerms {
+    /// `ln b(y)`.
+    rarity: f32,
+    poorness: Poorness,
 }
 
 /// A gallery that names probes or leaves them unknown. A clone is a cheap snapshot.
@@ -95,6 +101,28 @@ impl Recognizer {
         self.calibration.threshold(self.rate, self.len())
     }
 
+    /// The score that a camera's track needs to be called `class`. It includes the margin for look-alikes.
+    pub fn track_threshold(&self, class: ClassId) -> f32 {
+        let paid = self.terms.get(&class).map_or(0.0, |terms| terms.margin);
+        self.threshold() + (self.calibration.margins().look_alike - paid).max(0.0)
+    }
+
+    /// The score that a claim to be one person needs. That is one chance and not one for each person, so the
+    /// gallery's size does not raise it.
+    pub fn claim_threshold(&self) -> f32 {
+        self.calibration.threshold(self.rate, 1)
+    }
+
+    /// The score that all but a few photos of a person reach against their others, if the calibration says.
+    pub fn least_own_score(&self) -> Option<f32> {
+        self.calibration.least_own_score.map(|score| score.min(self.claim_threshold()))
+    }
+
+    /// The squared distance within which two looks at a track are one piece of evidence.
+    pub fn same_look_distance(&self) -> f32 {
+        SAME_LOOK * self.calibration.sitting_spread
+    }
+
     /// The rise in score that makes a stranger `e` times less likely to reach it: the unit for margins.
     pub fn step(&self) -> f32 {
         self.calibration.strangers.step
@@ -105,10 +133,10 @@ impl Recognizer {
         let placed = self.calibration.space.place(probes);
         let threshold = self.threshold();
         let ranking = |(probe, shortlist): (ArrayView1<f32>, Vec<Ranked>)| {
-            let rarity = self.calibration.space.rarity(probe);
+            let probe = self.terms_of(probe);
             let candidate = |Ranked { class, residual, .. }| Candidate {
                 class,
-                score: self.combine(residual, rarity, self.terms[&class]),
+                score: self.combine(residual, &probe, &self.terms[&class]),
             };
             let candidates: Vec<_> = shortlist.into_iter().map(candidate).collect();
             Ranking { named: candidates.first().is_some_and(|first| first.score > threshold), candidates }
@@ -118,32 +146,30 @@ impl Recognizer {
 
     /// The score of each row of `probes` against one person, with no search. `None` if they are not enrolled.
     pub fn scores(&self, class: ClassId, probes: ArrayView2<f32>) -> Option<Vec<f32>> {
-        let (space, terms) = (&self.calibration.space, *self.terms.get(&class)?);
+        let (space, terms) = (&self.calibration.space, self.terms.get(&class)?);
         let score =
-            |probe| Some(self.combine(self.classifier.residual(class, probe)?, space.rarity(probe), terms));
+            |probe| Some(self.combine(self.classifier.residual(class, probe)?, &self.terms_of(probe), terms));
         space.place(probes).outer_iter().map(score).collect()
     }
 
     /// Compares `probe` with one person, and says whether it is accepted as them.
-    ///
-    /// A claim is one chance and not one for each person, so the gallery's size does not raise the threshold.
     pub fn verify(&self, class: ClassId, probe: ArrayView1<f32>) -> Option<(Candidate, bool)> {
         let score = self.scores(class, probe.insert_axis(Axis(0)))?[0];
-        Some((Candidate { class, score }, score > self.calibration.threshold(self.rate, 1)))
+        Some((Candidate { class, score }, score > self.claim_threshold()))
     }
 
     /// The score that `probe` would get against `person`, enrolled or not.
     pub fn compare(&self, person: &Person, probe: ArrayView1<f32>) -> f32 {
         let placed = self.calibration.space.place(probe.insert_axis(Axis(0)));
         let probe = placed.row(0);
-        self.combine(person.class.residual(probe), self.calibration.space.rarity(probe), person.terms)
+        self.combine(person.class.residual(probe), &self.terms_of(probe), &person.terms)
     }
 
     /// Whether two faces from cameras probably are one person's.
     pub fn alike(&self, a: ArrayView1<f32>, b: ArrayView1<f32>) -> bool {
         let mut person = self.fit(a.insert_axis(Axis(0)));
         person.terms.allowance = -GROUPING_STEPS * self.step();
-        self.compare(&person, b) > self.calibration.threshold(self.rate, 1)
+        self.compare(&person, b) > self.claim_threshold()
     }
 
     /// Whether two vectors are so close that the second tells nothing new, as of a photo saved again.
@@ -151,9 +177,16 @@ impl Recognizer {
         squared_distance(a, b) < SAME_PICTURE * self.calibration.sitting_spread
     }
 
-    fn combine(&self, residual: f32, probe_rarity: f32, class: Terms) -> f32 {
-        let rarity = probe_rarity.min(class.rarity + RARITY_HEADROOM) + class.rarity;
-        let score = self.calibration.recipe.background_weight * rarity - residual.ln() + class.allowance;
+    fn terms_of(&self, placed: ArrayView1<f32>) -> ProbeTerms {
+        let Calibration { space, poor_faces, .. } = &*self.calibration;
+        ProbeTerms { rarity: space.rarity(placed), poorness: poorness(poor_faces, placed) }
+    }
+
+    fn combine(&self, residual: f32, probe: &ProbeTerms, class: &Terms) -> f32 {
+        let Calibration { recipe, poor_faces, .. } = &*self.calibration;
+        let rarity = probe.rarity.min(class.rarity + recipe.rarity_headroom) + class.rarity;
+        let score = recipe.scale * (recipe.background_weight * rarity - residual.ln()) + class.allowance
+            - shared_margin(poor_faces, &probe.poorness, &class.poorness);
         // Features that are not numbers match nobody.
         if score.is_finite() { score } else { f32::MIN }
     }

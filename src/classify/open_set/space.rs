@@ -1,12 +1,12 @@
 //! Where faces are compared, and how unusual a face is there.
 
-use faer::{Mat, Side};
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::clusters;
-use super::vectors::{Vectors, normalize};
-use crate::classify::simd;
+use super::vectors::Vectors;
+use crate::classify::normalize;
+use crate::classify::{linalg, simd};
 
 /// No background vector averages fewer people, so that none of them is anybody's face.
 pub(super) const PEOPLE_A_VECTOR: usize = 5;
@@ -29,17 +29,23 @@ pub(super) struct Space {
 }
 
 impl Space {
-    /// Takes up to `directions` from `people`'s photos, and up to `common_faces` from `strangers`.
+    /// Takes up to `directions` from `people`'s photos, and up to `common_faces` from the groups of
+    /// `strangers`. Every group gets the same share, however many photos it has.
     pub fn fit(
         people: &[ArrayView2<f32>],
-        strangers: ArrayView2<f32>,
+        strangers: &[ArrayView2<f32>],
         directions: usize,
         common_faces: usize,
     ) -> Self {
-        let nuisance = Vectors(nuisance(people, strangers.ncols(), directions));
+        let nuisance = Vectors(nuisance(people, strangers[0].ncols(), directions));
         let mut space = Self { nuisance, background: Vectors(Array2::default((0, 0))) };
-        let count = common_faces.min(strangers.nrows() / PEOPLE_A_VECTOR);
-        space.background = Vectors(clusters::dense(space.place(strangers).view(), count, PEOPLE_A_VECTOR));
+        let averages = |group: &ArrayView2<f32>| {
+            let count = common_faces.div_ceil(strangers.len()).min(group.nrows() / PEOPLE_A_VECTOR);
+            clusters::dense(space.place(*group).view(), count, PEOPLE_A_VECTOR)
+        };
+        let averages: Vec<_> = strangers.iter().map(averages).collect();
+        let views: Vec<_> = averages.iter().map(|group| group.view()).collect();
+        space.background = Vectors(ndarray::concatenate(Axis(0), &views).expect("the rows are equally long"));
         space
     }
 
@@ -95,12 +101,12 @@ fn nuisance(people: &[ArrayView2<f32>], dimensions: usize, directions: usize) ->
         scatter += &deviations.t().dot(&deviations);
     }
     let average = (scatter.diag().sum() / dimensions as f32).max(f32::MIN_POSITIVE);
-    let relative =
-        Mat::from_fn(dimensions, dimensions, |row, column| f64::from(scatter[[row, column]] / average));
-    let Ok(eigen) = relative.self_adjoint_eigen(Side::Lower) else { return Array2::zeros((0, dimensions)) };
+    let relative = scatter.mapv(|entry| f64::from(entry / average));
+    let Some((variances, vectors)) = linalg::eigen(relative.view()) else {
+        return Array2::zeros((0, dimensions));
+    };
     Array2::from_shape_fn((directions.min(dimensions), dimensions), |(rank, axis)| {
-        let ascending = dimensions - 1 - rank;
-        let kept = (1.0 + SHRINKAGE * (eigen.S()[ascending] as f32).max(0.0)).sqrt().recip();
-        (1.0 - kept).sqrt() * eigen.U()[(axis, ascending)] as f32
+        let kept = (1.0 + SHRINKAGE * (variances[rank] as f32).max(0.0)).sqrt().recip();
+        (1.0 - kept).sqrt() * vectors[(rank, axis)] as f32
     })
 }

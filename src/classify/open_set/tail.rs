@@ -15,13 +15,25 @@ pub(super) struct Tail {
     pub step: f32,
 }
 
+/// How the step is taken from the highest scores' excess over the start.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Estimate {
+    /// From the mean, where every pair is known to be two people.
+    Mean,
+    /// From the median, which a few pairs of one person do not move.
+    Median,
+}
+
 impl Tail {
-    /// Fits the mean excess of the highest `scores`, out of `pairs` in all. `None` if they are too few or all alike.
-    pub fn fit(mut scores: Vec<f32>, pairs: usize) -> Option<Self> {
+    /// Fits the highest `scores`, out of `pairs` in all. `None` if they are too few or all alike.
+    pub fn fit(mut scores: Vec<f32>, pairs: usize, estimate: Estimate) -> Option<Self> {
         let count = LEAST_SCORES.max((pairs as f64 * FITTED_SHARE) as usize);
         scores.sort_by(|a, b| b.total_cmp(a));
         let start = *scores.get(count)?;
-        let step = scores[..count].iter().map(|score| score - start).sum::<f32>() / count as f32;
+        let step = match estimate {
+            Estimate::Mean => scores[..count].iter().map(|score| score - start).sum::<f32>() / count as f32,
+            Estimate::Median => (scores[count / 2] - start) / std::f32::consts::LN_2,
+        };
         Some(Self { start, share: count as f64 / pairs as f64, step }).filter(Self::is_sound)
     }
 
@@ -46,14 +58,20 @@ mod tests {
     #[test]
     fn recovers_an_exponential_distribution() {
         let pairs = 200_000;
-        let scores = (1..=pairs).map(|rank| -0.03 * (rank as f32 / pairs as f32).ln()).collect();
-        let tail = Tail::fit(scores, pairs).unwrap();
-        assert!((tail.exceeded_with(1e-6) + 0.03 * 1e-6f32.ln()).abs() < 0.005, "{tail:?}");
+        let mut scores: Vec<_> = (1..=pairs).map(|rank| -0.03 * (rank as f32 / pairs as f32).ln()).collect();
+        let error = |scores: &[f32], estimate| {
+            (Tail::fit(scores.to_vec(), pairs, estimate).unwrap().exceeded_with(1e-6) + 0.03 * 1e-6f32.ln())
+                .abs()
+        };
+        assert!(error(&scores, Estimate::Mean) < 0.005 && error(&scores, Estimate::Median) < 0.005);
+        // Four pairs of one person spoil only the mean.
+        scores.extend([1.0; 4]);
+        assert!(error(&scores, Estimate::Mean) > 0.1 && error(&scores, Estimate::Median) < 0.01);
     }
 
     #[test]
     fn needs_enough_different_scores() {
-        assert!(Tail::fit((0..50).map(|score| score as f32).collect(), 1000).is_none());
-        assert!(Tail::fit(vec![0.5; 1000], 1000).is_none());
+        assert!(Tail::fit((0..50).map(|score| score as f32).collect(), 1000, Estimate::Mean).is_none());
+        assert!(Tail::fit(vec![0.5; 1000], 1000, Estimate::Mean).is_none());
     }
 }

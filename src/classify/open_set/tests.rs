@@ -8,13 +8,13 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::eval::synthetic::Population;
+use crate::eval::synthetic::{Population, Spread};
 
 /// People from this number on are never enrolled or calibrated on.
 pub(crate) const STRANGER: u32 = 1_000_000;
 const CALIBRATED_ON: u32 = 2_000_000;
 
-pub(crate) static PEOPLE: LazyLock<Population> = LazyLock::new(|| Population::new(3));
+pub(crate) static PEOPLE: LazyLock<Population> = LazyLock::new(|| Population::new(Spread::RESNET_29, 3));
 static CALIBRATION: LazyLock<Arc<Calibration>> = LazyLock::new(|| Arc::new(calibrate(150, 1500).unwrap()));
 
 pub(crate) fn seeded(cases: u32) -> ProptestConfig {
@@ -44,18 +44,27 @@ fn gallery_at(rate: StrangerRate, people: Range<u32>, photos: u32) -> Recognizer
 }
 
 fn one_photo_each(people: Range<u32>) -> Array2<f32> {
-    let photos: Vec<_> = people.map(|person| photo(person, 9_999)).collect();
-    ndarray::stack(Axis(0), &photos.iter().map(|each| each.view()).collect::<Vec<_>>()).unwrap()
+    last_photos(&PEOPLE, people)
+}
+
+/// One photo of each of `people`, which is never enrolled.
+pub(super) fn last_photos(population: &Population, people: Range<u32>) -> Array2<f32> {
+    let photos: Vec<_> = people.map(|person| population.photos(person, 9_999..10_000)).collect();
+    ndarray::concatenate(Axis(0), &photos.iter().map(|each| each.view()).collect::<Vec<_>>()).unwrap()
 }
 
 fn calibrate(people: u32, strangers: u32) -> Result<Calibration, FitError> {
-    let photos: Vec<_> = (0..people).map(|person| PEOPLE.photos(CALIBRATED_ON - 1 - person, 0..6)).collect();
-    let people: Vec<_> = photos.iter().map(|each| each.view()).collect();
-    let strangers = one_photo_each(CALIBRATED_ON..CALIBRATED_ON + strangers);
-    Calibration::fit(
-        Recipe::embedding(),
-        Training { people: &people, strangers: strangers.view(), other_sets: &[] },
-    )
+    let group = group("everybody", &PEOPLE, people, strangers);
+    Calibration::fit(Recipe::dlib(), &Training { groups: vec![group], ..Training::default() })
+}
+
+/// People of six photos each, and strangers, none of whom any test enrols.
+pub(super) fn group(name: &str, population: &Population, people: u32, strangers: u32) -> Group {
+    Group {
+        name: name.into(),
+        people: (0..people).map(|person| population.photos(CALIBRATED_ON - 1 - person, 0..6)).collect(),
+        strangers: last_photos(population, CALIBRATED_ON..CALIBRATED_ON + strangers),
+    }
 }
 
 fn share_named(gallery: &Recognizer, people: Range<u32>) -> f32 {
@@ -145,6 +154,20 @@ fn a_calibration_survives_its_file() {
 }
 
 #[test]
+fn a_calibration_of_the_first_release_scores_as_it_did() {
+    let mut file: serde_json::Value = serde_json::from_slice(&CALIBRATION.to_json()).unwrap();
+    for (section, keys) in [
+        ("", &["group_thresholds", "margins", "least_own_score", "poor_faces"][..]),
+        ("/recipe", &["scale", "rarity_headroom"]),
+    ] {
+        let section = file.pointer_mut(section).unwrap().as_object_mut().unwrap();
+        keys.iter().for_each(|&key| _ = section.remove(key).unwrap());
+    }
+    let old = Calibration::from_json(file.to_string().as_bytes()).unwrap();
+    assert_eq!((old.recipe, old.margins()), (Recipe::dlib(), CALIBRATION.margins()));
+}
+
+#[test]
 fn a_damaged_calibration_is_refused_with_its_cause() {
     let good: serde_json::Value = serde_json::from_slice(&CALIBRATION.to_json()).unwrap();
     let damages = [
@@ -165,7 +188,8 @@ fn a_damaged_calibration_is_refused_with_its_cause() {
 #[test]
 fn the_committed_calibrations_follow_the_present_recipes() {
     let expected = [
-        (&include_bytes!("../../../assets/calibration/embedding.json")[..], Recipe::embedding()),
+        (&include_bytes!("../../../assets/calibration/resnet-29.json")[..], Recipe::dlib()),
+        (include_bytes!("../../../assets/calibration/mobilefacenet.json"), Recipe::arcface()),
         (include_bytes!("../../../assets/calibration/pixels.json"), Recipe::pixels(false)),
         (include_bytes!("../../../assets/calibration/pixels-normalized.json"), Recipe::pixels(false)),
         (include_bytes!("../../../assets/calibration/pixels-robust.json"), Recipe::pixels(true)),
@@ -183,7 +207,7 @@ fn the_committed_calibrations_follow_the_present_recipes() {
 #[test]
 fn too_few_photos_are_refused() {
     assert_eq!(calibrate(9, 200).unwrap_err(), FitError::TooFewPeople(9));
-    assert_eq!(calibrate(20, 99).unwrap_err(), FitError::TooFewStrangers(99));
+    assert_eq!(calibrate(20, 99).unwrap_err(), FitError::TooFewStrangers("everybody".into(), 99));
     assert!(calibrate(10, 100).is_ok());
 }
 

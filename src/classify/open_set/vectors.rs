@@ -1,27 +1,11 @@
-//! Unit-length vectors: small sums on them, and their compact form in a calibration file.
+//! The compact form of vectors in a calibration file.
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use ndarray::{Array1, Array2, ArrayView1, ArrayViewMut1};
+use ndarray::{Array2, ArrayView1};
 use serde::{Deserialize, Serialize};
 
-/// `vector` at unit length. Zero stays zero.
-pub(crate) fn unit(mut vector: Array1<f32>) -> Array1<f32> {
-    normalize(vector.view_mut());
-    vector
-}
-
-pub(super) fn normalize(mut vector: ArrayViewMut1<f32>) {
-    let length = vector.dot(&vector).sqrt();
-    if length > 0.0 {
-        vector /= length;
-    }
-}
-
-/// `‖a − b‖²` for unit-length `a` and `b`.
-pub(crate) fn squared_distance(a: ArrayView1<f32>, b: ArrayView1<f32>) -> f32 {
-    2.0 - 2.0 * a.dot(&b)
-}
+use crate::classify::unit;
 
 /// The value that `share` of `values` lie below, or `None` if there are none.
 pub(super) fn quantile(mut values: Vec<f32>, share: f32) -> Option<f32> {

@@ -3,11 +3,11 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::Context;
 
 use crate::cli::output::{self, PrivateFile};
 use crate::cli::paths::ModelsDir;
-use crate::eval::synthetic::{DIMENSIONS, Population};
+use crate::eval::synthetic::{Population, Spread};
 use crate::gallery::{self, Recipes};
 use crate::store::backup::Encoder;
 use crate::store::rows::{self, Record};
@@ -34,8 +34,9 @@ pub struct Args {
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let recipe = Recipes::load(&args.models.pack()?, Default::default()).get(Extractor::Embedding);
     let recipe = recipe.map_err(gallery::Unusable::Uncalibrated)?;
-    ensure!(recipe.dimensions == DIMENSIONS, "made-up people need a pack with {DIMENSIONS} dimensions");
-    let (population, created, side) = (Population::new(1), rows::now(), usize::from(args.crop_side));
+    let spread = Spread::with_dimensions(recipe.dimensions)
+        .context("made-up people need a pack whose embeddings have 128 or 512 numbers")?;
+    let (population, created, side) = (Population::new(spread, 1), rows::now(), usize::from(args.crop_side));
     let image = [format!("P5 {side} {side} 255\n").into_bytes(), vec![128; side * side]].concat();
     let geometry = [[0.0, 0.0, side as f32, side as f32].as_slice(), &[0.0; 11]].concat();
 

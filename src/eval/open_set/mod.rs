@@ -3,7 +3,9 @@
 mod curve;
 mod protocol;
 mod study;
+mod training;
 
 pub use curve::{Answer, Curve};
-pub use protocol::{Fold, Outcome, Rule, charts};
-pub use study::{Photo, Reader, Study, Subject, features};
+pub use protocol::{Fold, Rule, RuleResult, charts};
+pub use study::{LabelledPerson, Photo, PhotoReader, Study, features};
+pub use training::{Corpus, recipe_for};

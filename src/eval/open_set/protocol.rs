@@ -7,9 +7,9 @@ use ndarray::{Array2, ArrayView1, Axis};
 use serde::Serialize;
 
 use super::study::features;
-use super::{Answer, Curve, Photo, Study, Subject};
-use crate::classify::ClassId;
-use crate::classify::open_set::{Calibration, FitError, Recipe, Recognizer, StrangerRate, Training, unit};
+use super::{Answer, Curve, Photo, Study};
+use crate::classify::open_set::{Calibration, Recognizer, StrangerRate};
+use crate::classify::{ClassId, unit};
 use crate::eval::plot::{Chart, Series};
 
 /// A way to choose a name and to score it.
@@ -51,7 +51,9 @@ impl Fold {
 }
 
 /// How one rule did.
-pub struct Outcome {
+pub struct RuleResult {
+    /// The group that was tried.
+    pub group: String,
     /// The rule.
     pub rule: Rule,
     /// The most photos that were enrolled for a person.
@@ -61,26 +63,6 @@ pub struct Outcome {
 }
 
 impl Study {
-    /// Fits a calibration to everybody but the fold `without`. It is made safe within `other_sets` too.
-    pub fn calibrate(
-        &self,
-        recipe: Recipe,
-        without: Option<Fold>,
-        other_sets: &[Vec<Subject>],
-    ) -> Result<Calibration, FitError> {
-        let used = |position: &usize| without.is_none_or(|fold| !fold.holds(*position));
-        let people: Vec<_> =
-            (0..self.people.len()).filter(used).map(|person| self.people[person].features()).collect();
-        let strangers = features((0..self.strangers.len()).filter(used).map(|photo| &self.strangers[photo]));
-        let other_sets: Vec<Vec<_>> =
-            other_sets.iter().map(|set| set.iter().map(Subject::features).collect()).collect();
-        let other_sets: Vec<_> = other_sets.iter().map(|set| views(set)).collect();
-        Calibration::fit(
-            recipe,
-            Training { people: &views(&people), strangers: strangers.view(), other_sets: &other_sets },
-        )
-    }
-
     /// Enrols the first `photos` of each person, less those too poor to enrol, and tries every rule.
     /// There are as many folds as `calibrations`, and each is scored with its own.
     pub fn evaluate(
@@ -88,7 +70,7 @@ impl Study {
         photos: usize,
         calibrations: &[Arc<Calibration>],
         rate: StrangerRate,
-    ) -> [Outcome; 3] {
+    ) -> [RuleResult; 3] {
         let flawless = |photo: &&Photo| photo.look.as_ref().is_some_and(|look| look.quality.flaw.is_none());
         let samples: Vec<(ClassId, Array2<f32>)> = (0..)
             .zip(&self.people)
@@ -128,13 +110,9 @@ impl Study {
             for (position, photo) in self.strangers.iter().enumerate() {
                 curve.strangers.push(answer(position, None, photo).unwrap_or(Answer::NONE));
             }
-            Outcome { rule, photos, curve }
+            RuleResult { group: self.name.clone(), rule, photos, curve }
         })
     }
-}
-
-fn views(people: &[Array2<f32>]) -> Vec<ndarray::ArrayView2<'_, f32>> {
-    people.iter().filter(|photos| !photos.is_empty()).map(|photos| photos.view()).collect()
 }
 
 /// The class with the vector of highest cosine, and that cosine. These rules have no threshold of their own.
@@ -145,12 +123,12 @@ fn nearest(classes: &[(ClassId, Array2<f32>)], probe: ArrayView1<f32>) -> Option
     cosines.max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
-/// One chart for each number of photos, with a line for each rule.
-pub fn charts(outcomes: &[Outcome]) -> Vec<Chart> {
-    let chart = |outcomes: &[Outcome]| Chart {
+/// One chart for each group and number of photos, with a line for each rule. A group with no probes has none.
+pub fn charts(outcomes: &[RuleResult]) -> Vec<Chart> {
+    let chart = |outcomes: &[RuleResult]| Chart {
         title: match outcomes[0].photos {
-            1 => "1 photo a person".into(),
-            photos => format!("{photos} photos a person"),
+            1 => format!("{}: 1 photo a person", outcomes[0].group),
+            photos => format!("{}: {photos} photos a person", outcomes[0].group),
         },
         x_label: "Strangers named (FPIR, %)".into(),
         y_label: "Enrolled people named rightly (TPIR, %)".into(),
@@ -160,5 +138,6 @@ pub fn charts(outcomes: &[Outcome]) -> Vec<Chart> {
             .map(|outcome| Series { label: outcome.rule.to_string(), points: outcome.curve.points() })
             .collect(),
     };
-    outcomes.chunk_by(|a, b| a.photos == b.photos).map(chart).collect()
+    let trials = outcomes.chunk_by(|a, b| (&a.group, a.photos) == (&b.group, b.photos));
+    trials.filter(|outcomes| !outcomes[0].curve.probes.is_empty()).map(chart).collect()
 }

@@ -8,14 +8,12 @@ use std::time::Duration;
 
 use ndarray::{Array1, Axis};
 
-use crate::classify::ClassId;
-use crate::classify::open_set::{Recognizer, squared_distance, unit};
+use crate::classify::open_set::Recognizer;
+use crate::classify::{ClassId, squared_distance, unit};
 use crate::vision::Look;
 
 /// How many different looks are remembered.
 pub(super) const WINDOW: usize = 8;
-/// Two looks whose squared distance is less than this count as one.
-const SAME_LOOK: f32 = 0.002;
 /// The weight of a look of the lowest quality. The best look weighs one.
 const LEAST_WEIGHT: f32 = 0.1;
 /// The share of the score that comes from the looks one by one; the rest comes from their average.
@@ -43,8 +41,9 @@ impl Evidence {
     }
 
     /// Adds a look in place of one that it repeats, or else of the oldest. Says whether it was new.
-    pub fn add(&mut self, look: &Look) -> bool {
-        let repeats = |old: &Array1<f32>| squared_distance(old.view(), look.features.view()) < SAME_LOOK;
+    /// A repeat is nearer than the squared distance `same_look`.
+    pub fn add(&mut self, look: &Look, same_look: f32) -> bool {
+        let repeats = |old: &Array1<f32>| squared_distance(old.view(), look.features.view()) < same_look;
         let repeated = self.window.iter().position(|(old, _)| repeats(old));
         if let Some(replaced) = repeated.or((self.window.len() == WINDOW).then_some(0)) {
             self.window.remove(replaced);

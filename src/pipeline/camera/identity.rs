@@ -27,6 +27,10 @@ const NEAR_STEPS: f32 = 2.0;
 const PROMISING_STEPS: f32 = 3.0;
 /// The pace at which a promising look is followed up.
 const CHECKING_PACE: usize = 2;
+/// A name this far above the threshold gains nothing from more early looks...
+const SURE_STEPS: f32 = 10.0;
+/// ...so its track goes straight to this pace.
+const SURE_PACE: usize = 5;
 /// A judged face whose pixels do not change is looked at this many times less often.
 const UNCHANGED_SLOWDOWN: u32 = 4;
 /// A new name takes at least this many looks, unless frames come too seldom to wait for another.
@@ -70,6 +74,8 @@ pub(super) struct Identity {
     /// a chance for a stranger to be lucky.
     failed_looks: usize,
     evidence: Option<Evidence>,
+    /// The gallery's [`Recognizer::same_look_distance`], as of the latest search.
+    same_look: f32,
     /// For a cropped frame, the only look that there will be. It takes the place of the evidence.
     only_look: Option<Look>,
     /// The gallery or the evidence has changed since the last search.
@@ -137,7 +143,7 @@ impl Identity {
             return;
         }
         let new = if let Some(evidence) = &mut self.evidence {
-            let new = due && evidence.add(&look);
+            let new = due && evidence.add(&look, self.same_look);
             (evidence.latest, evidence.latest_time) = (look.features, now);
             new
         } else {
@@ -230,7 +236,9 @@ impl Identity {
     fn weigh_evidence(&mut self, gallery: &Gallery, recognizer: &Recognizer, ranking: &Ranking) -> Verdict {
         let Some(evidence) = &self.evidence else { return Verdict::Pending };
         let first = ranking.candidates.first().map(Match::from);
-        let steps_above = |score: f32| (score - recognizer.threshold()) / recognizer.step();
+        let threshold = first.map_or(f32::MAX, |first| recognizer.track_threshold(first.subject.0));
+        let steps_above = |score: f32| (score - threshold) / recognizer.step();
+        self.same_look = recognizer.same_look_distance();
 
         // The first candidate with the score of the looks, and the latest look's score, if it passes.
         let matching = first.and_then(|Match { subject, score: mean_score }| {
@@ -261,6 +269,9 @@ impl Identity {
                 && !gallery.bars(first.subject, latest)
         };
         self.pace = match (self.verdict, verdict) {
+            (_, Verdict::Known(matched)) if steps_above(matched.score) > SURE_STEPS => {
+                self.pace.max(SURE_PACE)
+            }
             (_, Verdict::Known(_)) => self.pace,
             (Verdict::Known(_), _) => 1,
             _ if first.is_some_and(promising) => self.pace.min(CHECKING_PACE),
@@ -300,7 +311,7 @@ impl Identity {
 /// Whether a face is like enough to `subject` that it would not put their name in doubt.
 pub fn could_be(gallery: &Gallery, subject: SubjectId, features: ArrayView1<f32>) -> bool {
     let Ok(recognizer) = gallery.recognizer() else { return false };
-    let least = recognizer.threshold() - DOUBT_STEPS * recognizer.step();
+    let least = recognizer.track_threshold(subject.0) - DOUBT_STEPS * recognizer.step();
     recognizer.verify(subject.0, features).is_some_and(|(look, _)| look.score > least)
         && !gallery.bars(subject, features)
 }

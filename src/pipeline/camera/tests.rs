@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::classify::open_set::tests::{STRANGER, gallery, photo, seeded};
-use crate::classify::open_set::unit;
+use crate::classify::unit;
 use crate::gallery::Recipe;
 use crate::id::{GalleryId, SubjectId};
 use crate::name::Name;
@@ -92,7 +92,12 @@ impl Scene {
 
 /// A gallery with the first five photos of each of `people`, under their own numbers.
 fn enrolled(people: Range<u32>) -> Arc<Gallery> {
-    let recipe = Recipe { model: "test".into(), dimensions: photo(0, 0).len(), recognizer: gallery(0..0) };
+    let recipe = Recipe {
+        model: "test".into(),
+        predecessor: None,
+        dimensions: photo(0, 0).len(),
+        recognizer: gallery(0..0),
+    };
     let mut gallery = Gallery::new(GalleryId(1), Name::stored("test"), Extractor::Embedding, Ok(recipe));
     people.for_each(|number| gallery.insert(&person(number)));
     Arc::new(gallery)

@@ -1,6 +1,6 @@
 use super::*;
 use crate::classify::open_set::tests::{PEOPLE, STRANGER, gallery, photo};
-use crate::classify::open_set::unit;
+use crate::classify::unit;
 use crate::vision::Quality;
 
 const GOOD: Quality = Quality { score: 0.8, flaw: None, judgeable: true };
@@ -41,6 +41,24 @@ fn each_refusal_has_its_reason() {
 fn an_enrolled_person_cannot_take_a_second_name() {
     let looks = [still(2, 7), still(2, 8), still(2, 9)];
     assert_eq!(review_new(&looks, Options::default()), [Some(Refusal::OtherPerson(2)); 3]);
+}
+
+#[test]
+fn somebody_elses_photo_among_a_persons_own_is_refused_unless_forced() {
+    let looks = [still(STRANGER + 1, 0), still(STRANGER, 0), still(STRANGER, 1), still(STRANGER, 2)];
+    assert_eq!(review_new(&looks, Options::default()), [Some(Refusal::Unlike), None, None, None]);
+    assert_eq!(review_new(&looks, Options { force: true, from_video: false }), [None; 4]);
+    let added =
+        review(&looks[..1], PEOPLE.photos(1, 0..5).view(), Some(1), &gallery(0..10), Options::default());
+    assert_eq!(added, [Some(Refusal::Unlike)]);
+}
+
+#[test]
+fn photos_of_many_people_do_not_make_one() {
+    for count in [2, 40] {
+        let badges: Vec<_> = (0..count).map(|person| still(STRANGER + person, 0)).collect();
+        assert!(review_new(&badges, Options::default()).iter().all(Option::is_some));
+    }
 }
 
 #[test]

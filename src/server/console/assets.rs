@@ -47,6 +47,7 @@ const FILES: [(&str, &[(&str, &str)]); 3] = [
             "shell.js",
             "uploads.js",
             "verdicts.js",
+            "warnings.js",
             "widgets.js",
         ],
     ),

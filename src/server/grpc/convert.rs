@@ -103,6 +103,7 @@ fn verdict(outcome: &EnrollOutcome) -> proto::Verdict {
         EnrollOutcome::Flawed(Flaw::Blurred) => proto::Outcome::Blurred,
         EnrollOutcome::Flawed(Flaw::TurnedAway) => proto::Outcome::TurnedAway,
         EnrollOutcome::Duplicate => proto::Outcome::Duplicate,
+        EnrollOutcome::Unlike => proto::Outcome::Unlike,
         EnrollOutcome::OtherPerson(_) => proto::Outcome::OtherPerson,
     };
     proto::Verdict { outcome: kind.into(), message: outcome.to_string(), sample_id }

@@ -25,7 +25,11 @@ impl GalleryService for Api {
 
     async fn list_galleries(&self, request: Request<ListGalleriesRequest>) -> Reply<ListGalleriesResponse> {
         let galleries = self.service.galleries.list(&open(request)?.0)?;
-        reply(ListGalleriesResponse { galleries: galleries.iter().map(|found| gallery(found)).collect() })
+        reply(ListGalleriesResponse {
+            galleries: galleries.iter().map(|found| gallery(found)).collect(),
+            fallback_network: self.service.galleries.fallbacks.network,
+            fallback_detector: self.service.galleries.fallbacks.detector,
+        })
     }
 
     async fn delete_gallery(&self, request: Request<DeleteGalleryRequest>) -> Reply<DeleteGalleryResponse> {
@@ -110,6 +114,7 @@ fn gallery(gallery: &Gallery) -> proto::Gallery {
         subject_count: gallery.subject_count() as u64,
         sample_count: gallery.sample_count() as u64,
         needs_refit: gallery.needs_refit(),
+        subjects_to_upgrade: gallery.subjects_to_upgrade().len() as u64,
     }
 }
 

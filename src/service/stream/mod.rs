@@ -164,10 +164,9 @@ impl Streams {
     }
 
     async fn connect(&self, caller: &Caller, setup: StreamSetup) -> Result<Arc<CameraStream>, Error> {
-        let gallery = self.replica.gallery(caller, Permission::Stream, &setup.gallery)?;
+        let gallery = self.replica.usable_gallery(caller, Permission::Stream, &setup.gallery).await?;
         let camera = Name::parse("camera id", &setup.camera)?;
         caller.token.may_stream_as(&camera)?;
-        gallery.recipe()?;
         let zones = [&setup.tracker.zones[..], &setup.tracker.ignore].concat();
         at_most(limits::MAX_ZONES, "zones", zones.len())?;
         if let Some(zone) = zones.into_iter().find(|zone| !is_within_frame(zone)) {

@@ -3,6 +3,7 @@
 pub mod camera;
 pub mod daemon;
 pub mod faces;
+pub mod fallback;
 pub mod footage;
 pub mod own_pack;
 pub mod postgres;

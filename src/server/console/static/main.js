@@ -11,7 +11,8 @@ import { sightingsPage } from "./pages/sightings.js";
 import { signIn, signInPage } from "./pages/sign-in.js";
 import { currentSession, sessionEvents } from "./session.js";
 import { applyTheme, chosenGallery, sidebar } from "./shell.js";
-import { button, empty, notice, toast } from "./widgets.js";
+import { warnings } from "./warnings.js";
+import { button, empty, toast } from "./widgets.js";
 
 /** @type {Map<string, (view: View) => Promise<Child[]>>} */
 const PAGES = new Map([
@@ -66,14 +67,13 @@ async function followLink(code) {
  * @param {Omit<View, "gallery">} view
  */
 async function open(name, view) {
-  ({ galleries } = await call("GalleryService/ListGalleries", {}, { signal: view.signal }));
+  const listed = await call("GalleryService/ListGalleries", {}, { signal: view.signal });
+  ({ galleries } = listed);
   const gallery = chosenGallery(galleries);
   if (!gallery)
     return [empty("alert", "No gallery", "The gallery that this token is limited to has been deleted.")];
-  const refit = notice("warn");
-  refit.show(gallery.needsRefit ? "This gallery names nobody until you run “rlrc gallery refit”." : "");
   const page = PAGES.get(name) ?? livePage;
-  return [refit.element, ...(await page({ ...view, gallery: gallery.name }))];
+  return [...warnings(listed, gallery, view.signal), ...(await page({ ...view, gallery: gallery.name }))];
 }
 
 /** @param {unknown} error */

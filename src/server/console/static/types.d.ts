@@ -17,7 +17,15 @@ interface Session {
 
 interface Gallery {
   name: string;
+  subjectCount: string;
   needsRefit: boolean;
+  subjectsToUpgrade: string;
+}
+
+interface GalleryList {
+  galleries: Gallery[];
+  fallbackNetwork: boolean;
+  fallbackDetector: boolean;
 }
 
 interface Subject {
@@ -110,7 +118,7 @@ interface Methods {
     InGallery & { cursor: string },
     { event?: CameraEvent; cursor: string; missed: boolean },
   ];
-  "GalleryService/ListGalleries": [object, { galleries: Gallery[] }];
+  "GalleryService/ListGalleries": [object, GalleryList];
   "GalleryService/CreateSubject": [OfSubject, { subject: Subject }];
   "GalleryService/GetSubject": [OfSubject, { subject: Subject }];
   "GalleryService/ListSubjects": [

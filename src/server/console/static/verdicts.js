@@ -7,7 +7,7 @@ import { badge } from "./widgets.js";
 /** @param {Verdict} verdict */
 export const isAdded = ({ outcome }) => outcome === "OUTCOME_ACCEPTED";
 /** @param {Verdict} verdict */
-export const isConflict = ({ outcome }) => outcome === "OUTCOME_OTHER_PERSON";
+export const isConflict = ({ outcome }) => ["OUTCOME_OTHER_PERSON", "OUTCOME_UNLIKE"].includes(outcome);
 /** @param {Verdict} verdict */
 export const isCrowded = ({ outcome }) => outcome === "OUTCOME_SEVERAL_FACES";
 /** @param {Verdict} verdict */

@@ -14,6 +14,7 @@ pub mod gallery;
 pub mod history;
 pub mod id;
 pub mod ingest;
+pub mod memory;
 pub mod models;
 pub mod name;
 pub mod pipeline;

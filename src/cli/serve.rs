@@ -6,6 +6,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use bytesize::ByteSize;
 use humantime::Duration;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -25,6 +26,8 @@ use crate::store::{Location, StoreError};
 
 /// One network thread keeps this many workers busy.
 const WORKERS_PER_NETWORK_THREAD: usize = 4;
+/// A smaller budget is more likely to be a number that lacks its unit.
+const MIN_STREAM_MEMORY: ByteSize = ByteSize::mib(16);
 
 /// The arguments of `rlrc serve`.
 #[derive(clap::Args)]
@@ -54,6 +57,9 @@ pub struct Args {
     /// The most camera streams at once
     #[arg(long, value_name = "N", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..))]
     max_streams: u32,
+    /// The memory that all camera streams may hold, such as 2GiB [default: half of the container's or machine's]
+    #[arg(long, value_name = "SIZE", value_parser = parse_stream_memory)]
+    stream_memory: Option<ByteSize>,
     /// End a stream whose client sends or reads nothing for this long
     #[arg(long, value_name = "TIME", default_value = "5m")]
     idle_timeout: Duration,
@@ -143,7 +149,20 @@ async fn serve(args: Args, workers: usize) -> anyhow::Result<()> {
     Ok(())
 }
 
+fn parse_stream_memory(text: &str) -> anyhow::Result<ByteSize> {
+    let size = text.parse().ok().filter(|&size| size >= MIN_STREAM_MEMORY);
+    size.with_context(|| {
+        format!("give a size of {MIN_STREAM_MEMORY} or more with its unit, such as 512MiB or 2GiB")
+    })
+}
+
 impl Args {
+    /// By default, the other half of the memory is left for the models, the galleries and photos.
+    fn stream_memory(&self) -> anyhow::Result<usize> {
+        let bytes = self.stream_memory.map(|size| size.0).or_else(|| Some(process::memory_limit()? / 2));
+        Ok(bytes.context("cannot tell how much memory there is: give --stream-memory")? as usize)
+    }
+
     fn service_config(&self, workers: usize) -> anyhow::Result<ServiceConfig> {
         let database = match &self.database {
             Some(url) => url.parse()?,
@@ -157,6 +176,7 @@ impl Args {
             stranger_rate: self.stranger_rate,
             workers,
             max_streams: self.max_streams as usize,
+            stream_memory: self.stream_memory()?,
             idle_timeout: self.idle_timeout.into(),
             max_stream_age: self.max_stream_age.map(Into::into),
             max_staleness: self.max_staleness.into(),

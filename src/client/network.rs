@@ -11,8 +11,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::address::Address;
 use super::video::JPEG_QUALITY;
+use crate::memory::MemoryBudget;
 use crate::proto::{AccessUnit, Codec, Image, frame};
-use crate::vision::video::{self, Decoder};
+use crate::vision::video::{self, Decoder, DecoderMemory};
 use crate::vision::{Picture, Rotation};
 
 /// A camera that sends no video for this long is taken to be gone.
@@ -94,7 +95,10 @@ impl NetworkCamera {
             codec::Id::H264 => video(Codec::H264),
             codec::Id::HEVC => video(Codec::H265),
             codec::Id::MJPEG => Passage::Jpeg,
-            _ => Passage::Transcoded(Decoder::open(codec::Context::from_parameters(parameters)?)?),
+            _ => {
+                let memory = DecoderMemory::new(&MemoryBudget::unlimited());
+                Passage::Transcoded(Decoder::open(codec::Context::from_parameters(parameters)?, memory)?)
+            }
         };
         // MJPEG over HTTP has no timestamps, and FFmpeg makes some up.
         let seconds_a_tick = (input.format().name() == "rtsp").then(|| stream.time_base().into());

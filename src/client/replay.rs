@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use crate::ingest::{DecodedFrame, DeliveryMode, FrameBatch, FrameContent, FrameDecoder, FrameStamp};
+use crate::memory::MemoryBudget;
 use crate::proto::{self, Frame, Image, RecognizeResponse, frame, image};
 use crate::vision::Source;
 use crate::vision::video::{AccessUnit, Codec};
@@ -18,7 +19,11 @@ pub struct Replay {
 
 impl Default for Replay {
     fn default() -> Self {
-        Self { sent: VecDeque::new(), decoder: FrameDecoder::new(DeliveryMode::Complete), next: None }
+        Self {
+            sent: VecDeque::new(),
+            decoder: FrameDecoder::new(DeliveryMode::Complete, &MemoryBudget::unlimited()),
+            next: None,
+        }
     }
 }
 
@@ -53,7 +58,7 @@ impl Replay {
                     // The daemon had no more frames than these, so its own decoder has been emptied.
                     last = self.sent.is_empty();
                     let frames = self.sent.pop_front().and_then(content).into_iter().collect();
-                    self.decoder.load(FrameBatch { frames, dropped: 0, last });
+                    self.decoder.load(FrameBatch { frames, dropped: 0, last }).ok()?;
                 }
             }
         }

@@ -4,11 +4,13 @@
 //! behind drops pictures here, after decoding.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use super::{DeliveryMode, FrameBatch, FrameContent, FrameError, FrameStamp};
+use crate::memory::{MemoryBudget, OverBudget};
 use crate::stage::Stage;
 use crate::vision::Source;
-use crate::vision::video::{AccessUnit, Codec, Decoded, Decoder, VideoError};
+use crate::vision::video::{AccessUnit, Codec, Decoded, Decoder, DecoderMemory, VideoError};
 
 /// H.264 and H.265 hold back 16 pictures at most. A unit that is older gave no picture.
 const MAX_HELD_UNITS: i64 = 32;
@@ -17,6 +19,9 @@ const MAX_HELD_UNITS: i64 = 32;
 pub struct FrameDecoder {
     delivery: DeliveryMode,
     decoder: Option<(Codec, Decoder)>,
+    /// This outlasts each decoder, so that a camera keeps its share through a gap in its video.
+    memory: DecoderMemory,
+    budget: Arc<MemoryBudget>,
     /// The units inside the decoder, by their number in the stream, and whether each is a key frame.
     held: BTreeMap<i64, (FrameStamp, bool)>,
     /// A damaged picture has come since the last key frame. Pictures that refer to it inherit the
@@ -43,11 +48,13 @@ enum Ready {
 }
 
 impl FrameDecoder {
-    /// A decoder that has been given no frames.
-    pub fn new(delivery: DeliveryMode) -> Self {
+    /// A decoder that has been given no frames, and takes its memory from `budget`.
+    pub fn new(delivery: DeliveryMode, budget: &Arc<MemoryBudget>) -> Self {
         Self {
             delivery,
             decoder: None,
+            memory: DecoderMemory::new(budget),
+            budget: budget.clone(),
             held: BTreeMap::new(),
             damaged: false,
             units: 0,
@@ -56,14 +63,15 @@ impl FrameDecoder {
         }
     }
 
-    /// Decodes what a worker took from the inbox. Returns how many pictures that displaced.
-    pub fn load(&mut self, batch: FrameBatch) -> u32 {
+    /// Decodes what a worker took from the inbox. Returns how many pictures that displaced. Fails if
+    /// the budget has no room for the video, which then cannot go on.
+    pub fn load(&mut self, batch: FrameBatch) -> Result<u32, OverBudget> {
         let before = self.dropped;
         for (stamp, content) in batch.frames {
             match content {
                 FrameContent::Image(source) => self.offer(stamp, Ok(Ready::Image(source))),
                 FrameContent::Invalid(error) => self.offer(stamp, Err(error)),
-                FrameContent::Video(unit) => self.decode(stamp, &unit),
+                FrameContent::Video(unit) => self.decode(stamp, &unit)?,
             }
         }
         if batch.last {
@@ -71,7 +79,7 @@ impl FrameDecoder {
         }
         let displaced = self.dropped.wrapping_sub(before);
         self.dropped = self.dropped.wrapping_add(batch.dropped);
-        displaced
+        Ok(displaced)
     }
 
     /// Whether [`FrameDecoder::pop`] has nothing to give.
@@ -89,15 +97,18 @@ impl FrameDecoder {
         Some(DecodedFrame { stamp, dropped: std::mem::take(&mut self.dropped), source })
     }
 
-    fn decode(&mut self, stamp: FrameStamp, unit: &AccessUnit) {
+    fn decode(&mut self, stamp: FrameStamp, unit: &AccessUnit) -> Result<(), OverBudget> {
         if unit.after_gap || self.decoder.as_ref().is_some_and(|(codec, _)| *codec != unit.codec) {
             self.flush();
         }
         self.units += 1;
         let decoder = match self.decoder.take() {
             Some((_, decoder)) => Ok(decoder),
-            None if unit.key_frame => Decoder::new(unit.codec),
-            None => return self.lose(stamp, VideoError::AwaitingKeyFrame),
+            None if unit.key_frame => Decoder::new(unit.codec, self.memory.clone()),
+            None => {
+                self.lose(stamp, VideoError::AwaitingKeyFrame);
+                return Ok(());
+            }
         };
         let _timer = Stage::Decode.timer();
         match decoder.and_then(|new| self.decoder.insert((unit.codec, new)).1.decode(&unit.data, self.units))
@@ -106,11 +117,17 @@ impl FrameDecoder {
                 self.held.insert(self.units, (stamp, unit.key_frame));
                 self.release(pictures);
             }
+            Err(VideoError::OverBudget(refusal)) => {
+                // All is given back at once, so that the next stream is not refused because of this one.
+                *self = Self::new(self.delivery, &self.budget);
+                return Err(refusal);
+            }
             Err(error) => {
                 self.flush();
                 self.offer(stamp, Err(error.into()));
             }
         }
+        Ok(())
     }
 
     /// Empties the decoder and lets it go, so that decoding resumes at a key frame.

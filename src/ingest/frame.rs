@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use crate::memory::OverBudget;
 use crate::vision::video::{AccessUnit, VideoError};
 use crate::vision::{Source, VisionError};
 
@@ -53,6 +54,8 @@ pub enum FrameError {
     Vision(#[from] VisionError),
     #[error(transparent)]
     Video(#[from] VideoError),
+    #[error(transparent)]
+    OverBudget(#[from] OverBudget),
     #[error("{0}")]
     Malformed(&'static str),
     #[error("an internal fault stopped the work on this picture")]

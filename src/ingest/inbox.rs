@@ -2,11 +2,13 @@
 //! modes differ.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::{DeliveryMode, FrameBatch, FrameContent, FrameStamp};
+use crate::memory::{MemoryBudget, Reservation};
 use crate::vision::video::AccessUnit;
 
 /// In complete mode, one frame is at hand while the one before it is worked on.
@@ -22,17 +24,20 @@ pub struct Inbox {
     changed: watch::Sender<()>,
 }
 
-#[derive(Default)]
 struct Backlog {
     frames: VecDeque<(FrameStamp, FrameContent)>,
     dropped: u32,
     closed: bool,
+    /// For the live video that waits behind the newest unit. A single frame is counted as a message.
+    memory: Reservation,
 }
 
 impl Inbox {
-    /// An empty inbox.
-    pub fn new(delivery: DeliveryMode) -> Self {
-        Self { delivery, state: Mutex::default(), changed: watch::Sender::new(()) }
+    /// An empty inbox. Live video waits in it only as far as `budget` allows.
+    pub fn new(delivery: DeliveryMode, budget: &Arc<MemoryBudget>) -> Self {
+        let memory = budget.reservation("video that waits");
+        let backlog = Backlog { frames: VecDeque::new(), dropped: 0, closed: false, memory };
+        Self { delivery, state: Mutex::new(backlog), changed: watch::Sender::new(()) }
     }
 
     /// Waits until [`Inbox::put`] would not overfill the inbox. In live mode that is always.
@@ -108,12 +113,16 @@ impl Backlog {
         before - self.frames.len()
     }
 
-    fn has_room_for_video(&self) -> bool {
+    fn has_room_for_video(&mut self) -> bool {
         let sizes = self.frames.iter().map(|(_, content)| match content {
             FrameContent::Video(unit) => unit.data.len(),
             _ => 0,
         });
-        self.frames.len() < VIDEO_BACKLOG && sizes.sum::<usize>() < VIDEO_BACKLOG_BYTES
+        let bytes: usize = sizes.sum();
+        // A worker may still hold the batch before, which can be as large.
+        self.frames.len() < VIDEO_BACKLOG
+            && bytes < VIDEO_BACKLOG_BYTES
+            && self.memory.grow_to(2 * bytes).is_ok()
     }
 }
 
@@ -138,7 +147,7 @@ mod tests {
 
     #[test]
     fn the_newest_live_frame_wins() {
-        let inbox = Inbox::new(DeliveryMode::Live);
+        let inbox = Inbox::new(DeliveryMode::Live, &MemoryBudget::unlimited());
         (0..5).for_each(|id| _ = inbox.put(stamp(id), image()));
         let taken = inbox.take();
         assert_eq!((taken.frames.len(), taken.frames[0].0.id, taken.dropped), (1, 4, 4));
@@ -146,7 +155,7 @@ mod tests {
 
     #[test]
     fn a_complete_stream_waits_for_room() {
-        let inbox = Inbox::new(DeliveryMode::Complete);
+        let inbox = Inbox::new(DeliveryMode::Complete, &MemoryBudget::unlimited());
         inbox.put(stamp(0), image());
         assert!(inbox.room().now_or_never().is_none());
         inbox.take();
@@ -154,8 +163,18 @@ mod tests {
     }
 
     #[test]
+    fn live_video_overflows_sooner_if_memory_is_short() {
+        let budget = MemoryBudget::new(10_000);
+        let inbox = Inbox::new(DeliveryMode::Live, &budget);
+        let unit =
+            AccessUnit { codec: Codec::H264, data: vec![0; 1000].into(), key_frame: false, after_gap: false };
+        let displaced = [0, 1, 2, 3, 4].map(|id| inbox.put(stamp(id), FrameContent::Video(unit.clone())));
+        assert_eq!((displaced, budget.reserved()), ([0, 0, 0, 0, 4], 6_000));
+    }
+
+    #[test]
     fn live_video_waits_for_its_decoder_until_it_overflows_into_a_gap() {
-        let inbox = Inbox::new(DeliveryMode::Live);
+        let inbox = Inbox::new(DeliveryMode::Live, &MemoryBudget::unlimited());
         let unit = AccessUnit { codec: Codec::H264, data: Bytes::new(), key_frame: false, after_gap: false };
         let displaced: Vec<_> = (0..=VIDEO_BACKLOG)
             .map(|id| inbox.put(stamp(id as u64), FrameContent::Video(unit.clone())))

@@ -16,3 +16,12 @@ pub const LARGEST_FRAME: usize = 32 << 20;
 pub const LARGEST_UPLOAD: usize = 96 << 20;
 /// The largest of any other request.
 pub const LARGEST_REQUEST: usize = 2 << 20;
+
+/// On the wire, a gRPC message starts with a flag for compression and its length.
+pub const MESSAGE_PREFIX_BYTES: usize = 5;
+
+/// The length that a message declares, if `start` holds all of its prefix.
+pub fn declared_length(start: &[u8]) -> Option<usize> {
+    let [_compressed, length @ ..] = *start.first_chunk::<MESSAGE_PREFIX_BYTES>()?;
+    Some(u32::from_be_bytes(length) as usize)
+}

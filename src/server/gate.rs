@@ -2,7 +2,6 @@
 //! listed here as open.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -12,8 +11,10 @@ use http::HeaderMap;
 use http::header::AUTHORIZATION;
 use tonic::{Code, Status};
 
+use super::bodies::Encoding;
 use super::connections::ConnectionState;
-use super::uploads::UploadPolicy;
+use super::uploads::{Payload, UploadPolicy};
+use super::{bodies, frame_messages};
 use crate::access::Caller;
 use crate::service::{Error, Service};
 
@@ -22,8 +23,6 @@ const OPEN: [&str; 3] = [
     "/grpc.reflection.v1.ServerReflection/",
     "/grpc.reflection.v1alpha.ServerReflection/",
 ];
-/// An upload holds one of a few turns, so it may not take longer than this.
-const UPLOAD_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Lets a request through with its [`Caller`] attached, or refuses it.
 pub async fn admit(State(service): State<Arc<Service>>, request: Request, next: Next) -> Response {
@@ -35,22 +34,25 @@ pub async fn admit(State(service): State<Arc<Service>>, request: Request, next: 
     response.unwrap_or_else(|error| Status::from(error).into_http::<Body>())
 }
 
-async fn admit_closed(service: &Service, mut request: Request, next: Next) -> Result<Response, Error> {
-    // A call that came by way of the HTTP API was authenticated there.
-    let caller = match request.extensions().get::<Caller>() {
-        Some(caller) => caller.clone(),
-        None => authenticate(service, request.headers(), request.extensions())?,
+async fn admit_closed(service: &Service, request: Request, next: Next) -> Result<Response, Error> {
+    let (mut head, body) = request.into_parts();
+    // The JSON API has authenticated its calls, and has taken their photos through the upload queue.
+    let from_json_api = head.extensions.get::<Caller>().cloned();
+    let is_queued = from_json_api.is_some();
+    let caller = from_json_api.map_or_else(|| authenticate(service, &head.headers, &head.extensions), Ok)?;
+    let policy = UploadPolicy::of(head.uri.path());
+    let (body, _turn) = match policy.payload {
+        Payload::Photos(_) if !is_queued => {
+            bodies::queue_photos(service, &caller, policy, Encoding::Grpc, body).await?
+        }
+        Payload::Frames => {
+            let reservation = service.streams.memory().reservation("frames of this size");
+            (frame_messages::within_budget(body, reservation), None)
+        }
+        _ => (bodies::until_revoked(body, &caller), None),
     };
-    let policy = UploadPolicy::of(request.uri().path());
-    policy.photos.iter().try_for_each(|&permission| caller.token.may(permission))?;
-    request.extensions_mut().insert(caller);
-    let response = if policy.photos.is_some() {
-        let _turn = service.uploads.turn().await?;
-        let response = tokio::time::timeout(UPLOAD_TIMEOUT, next.run(request)).await;
-        response.or(Err(Error::TimedOut(UPLOAD_TIMEOUT)))?
-    } else {
-        next.run(request).await
-    };
+    head.extensions.insert(caller);
+    let response = next.run(Request::from_parts(head, body)).await;
     // tonic refuses a long message as OUT_OF_RANGE, where gRPC specifies RESOURCE_EXHAUSTED.
     match Status::from_header_map(response.headers()) {
         Some(status) if status.code() == Code::OutOfRange => Err(Error::TooLarge(policy.max_message_size)),

@@ -1,7 +1,9 @@
 //! The daemon's sockets: thin gRPC and HTTP shells around [`Service`].
 
+mod bodies;
 mod connections;
 mod console;
+mod frame_messages;
 mod gate;
 mod grpc;
 mod monitoring;

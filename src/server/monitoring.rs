@@ -79,6 +79,11 @@ fn record_process() {
         ("process_max_fds", "Maximum number of open file descriptors.", process.max_fds),
         ("process_threads", "Number of threads.", process.threads),
         ("process_start_time_seconds", "Start time of the process since 1970.", process.start_time_seconds),
+        (
+            "rlrc_allocated_bytes",
+            "Memory that is allocated and not yet freed.",
+            super::process::allocated_bytes(),
+        ),
         ("rlrc_tasks", "Asynchronous tasks that are alive.", Some(tasks as u64)),
     ] {
         describe_gauge!(name, help);

@@ -35,6 +35,8 @@ pub fn frame_error(error: FrameError) -> proto::Error {
 pub fn receive_error(status: Status, limit: usize) -> Error {
     match status.code() {
         Code::OutOfRange => Error::TooLarge(limit),
+        Code::ResourceExhausted => Error::MessageRefused(status.message().to_owned()),
+        Code::Unauthenticated => Error::BadToken,
         _ => Error::Transport(status.message().to_owned()),
     }
 }
@@ -48,11 +50,13 @@ fn code(error: &Error) -> Code {
         Error::Exists(..) | Error::Replaced => Code::AlreadyExists,
         Error::Unusable(Unusable::Upgrading { .. }) => Code::Unavailable,
         Error::Precondition(_) | Error::Unusable(_) => Code::FailedPrecondition,
-        Error::TooMany(..) | Error::TooLarge(_) => Code::ResourceExhausted,
+        Error::TooMany(..) | Error::TooLarge(_) | Error::MessageRefused(_) => Code::ResourceExhausted,
+        Error::OverBudget(_) | Error::Frame(FrameError::OverBudget(_)) => Code::ResourceExhausted,
         Error::Raced(_) => Code::Aborted,
-        Error::ClientNotSending(_) | Error::ClientNotReading(_) | Error::TimedOut(_) => {
-            Code::DeadlineExceeded
-        }
+        Error::ClientNotSending(_)
+        | Error::ClientNotReading(_)
+        | Error::TimedOut(_)
+        | Error::UploadTooSlow => Code::DeadlineExceeded,
         Error::Stopping | Error::Stale(_) | Error::Busy => Code::Unavailable,
         Error::Transport(_) => Code::Cancelled,
         Error::Frame(FrameError::Vision(error)) => match error.fault() {

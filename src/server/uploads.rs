@@ -10,14 +10,27 @@ use crate::proto::{LARGEST_FRAME, LARGEST_REQUEST, LARGEST_UPLOAD};
 pub struct UploadPolicy {
     /// The most bytes in one message.
     pub max_message_size: usize,
-    /// Set if the request carries photos. Its body is then read only in its turn, and only from a
-    /// caller who has this permission.
-    pub photos: Option<Permission>,
+    /// What the request carries.
+    pub payload: Payload,
+}
+
+/// What a request carries, which decides how its body is read.
+#[derive(Clone, Copy)]
+pub enum Payload {
+    /// Nothing large.
+    Small,
+    /// A camera's frames, which count against the memory for streams.
+    Frames,
+    /// Photos, which pass through the upload queue, and only from a caller who has this permission.
+    Photos(Permission),
 }
 
 /// The methods that take more than an ordinary request, by their gRPC paths.
 pub const LARGE_REQUESTS: [(&str, UploadPolicy); 4] = [
-    ("/rlrc.v1.RecognitionService/Recognize", UploadPolicy { max_message_size: LARGEST_FRAME, photos: None }),
+    (
+        "/rlrc.v1.RecognitionService/Recognize",
+        UploadPolicy { max_message_size: LARGEST_FRAME, payload: Payload::Frames },
+    ),
     ("/rlrc.v1.RecognitionService/Identify", UploadPolicy::photos(Permission::Identify)),
     ("/rlrc.v1.RecognitionService/Verify", UploadPolicy::photos(Permission::View)),
     ("/rlrc.v1.GalleryService/Enroll", UploadPolicy::photos(Permission::Edit)),
@@ -25,7 +38,7 @@ pub const LARGE_REQUESTS: [(&str, UploadPolicy); 4] = [
 
 impl UploadPolicy {
     /// The policy of every method that is not in [`LARGE_REQUESTS`].
-    pub const ORDINARY: Self = Self { max_message_size: LARGEST_REQUEST, photos: None };
+    pub const ORDINARY: Self = Self { max_message_size: LARGEST_REQUEST, payload: Payload::Small };
 
     /// The policy of the method at a gRPC path.
     pub fn of(path: &str) -> Self {
@@ -36,6 +49,6 @@ impl UploadPolicy {
     }
 
     const fn photos(permission: Permission) -> Self {
-        Self { max_message_size: LARGEST_UPLOAD, photos: Some(permission) }
+        Self { max_message_size: LARGEST_UPLOAD, payload: Payload::Photos(permission) }
     }
 }

@@ -1,16 +1,16 @@
 //! The cameras that are connected or lately were, with their health and their previews.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use tokio::sync::OwnedMutexGuard;
+use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
 use super::Error;
-use super::limits::{self, at_most};
+use super::limits::{self, Limit, at_most};
 use super::replica::Replica;
 use super::request::GalleryFilter;
 use crate::access::Caller;
@@ -92,6 +92,8 @@ struct CameraState {
     report: CameraReport,
     /// Ends the latest stream.
     replaced: CancellationToken,
+    /// The camera's place among the open streams, which a stream passes on to the one that replaces it.
+    slot: Weak<OwnedSemaphorePermit>,
     previews_asked: Option<Instant>,
     preview_made: Option<Instant>,
 }
@@ -101,6 +103,7 @@ pub(super) struct CameraLease {
     camera: Arc<CameraEntry>,
     /// Cancelled when a newer stream takes the id.
     pub replaced: CancellationToken,
+    _slot: Arc<OwnedSemaphorePermit>,
     _turn: OwnedMutexGuard<()>,
 }
 
@@ -137,17 +140,30 @@ impl Cameras {
         Ok((reports, self.replica.snapshot().galleries.clone()))
     }
 
-    /// Ends the camera's open stream, if any, and waits for it to go.
-    pub(super) async fn connect(&self, gallery: &Gallery, id: &Name, live: bool) -> CameraLease {
+    /// Ends the camera's open stream, if any, and waits for it to go. A camera that has none takes a
+    /// place in `open`.
+    pub(super) async fn connect(
+        &self,
+        gallery: &Gallery,
+        id: &Name,
+        live: bool,
+        open: &Limit,
+    ) -> Result<CameraLease, Error> {
         let new = || Arc::new(CameraEntry::new(gallery, id.clone()));
         let camera = self.entries.lock().entry((gallery.id, id.clone())).or_insert_with(new).clone();
         let replaced = CancellationToken::new();
-        std::mem::replace(&mut camera.state.lock().replaced, replaced.clone()).cancel();
+        let slot = {
+            let mut state = camera.state.lock();
+            let slot = state.slot.upgrade().map_or_else(|| open.take().map(Arc::new), Ok)?;
+            state.slot = Arc::downgrade(&slot);
+            std::mem::replace(&mut state.replaced, replaced.clone()).cancel();
+            slot
+        };
         let turn = camera.turn.clone().lock_owned().await;
         let mut state = camera.state.lock();
         (state.report.connected, state.report.live) = (true, live);
         drop(state);
-        CameraLease { camera, replaced, _turn: turn }
+        Ok(CameraLease { camera, replaced, _slot: slot, _turn: turn })
     }
 
     /// Drops the previews that nobody asks for, and the cameras that have been gone for long or whose
@@ -196,6 +212,7 @@ impl CameraEntry {
         let state = CameraState {
             report,
             replaced: CancellationToken::new(),
+            slot: Weak::new(),
             previews_asked: None,
             preview_made: None,
         };

@@ -7,6 +7,7 @@ use crate::access::Denied;
 use crate::events::BadCursor;
 use crate::gallery::Unusable;
 use crate::ingest::FrameError;
+use crate::memory::OverBudget;
 use crate::name::{Name, NameError};
 use crate::store::StoreError;
 use crate::store::backup::BackupError;
@@ -51,6 +52,13 @@ pub enum Error {
     ClientNotReading(Duration),
     #[error("the call did not complete in {} seconds", .0.as_secs())]
     TimedOut(Duration),
+    #[error("the request arrived too slowly, while others were waiting for the memory that it held")]
+    UploadTooSlow,
+    #[error(transparent)]
+    OverBudget(#[from] OverBudget),
+    /// The transport has refused a message for a limit of its own.
+    #[error("{0}")]
+    MessageRefused(String),
     #[error("the daemon is shutting down")]
     Stopping,
     #[error("this replica has not reached its database for {} seconds, and may have missed a change", .0.as_secs())]

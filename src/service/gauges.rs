@@ -29,6 +29,20 @@ impl Service {
             self.replica.staleness().as_secs_f64(),
         );
 
+        let memory = self.streams.memory();
+        set(
+            "rlrc_stream_memory_limit_bytes",
+            "The memory that all camera streams may hold.",
+            memory.limit() as f64,
+        );
+        set(
+            "rlrc_stream_memory_reserved_bytes",
+            "The memory that camera streams have reserved.",
+            memory.reserved() as f64,
+        );
+        describe_counter!("rlrc_stream_memory_refusals_total", "Times that a stream was refused memory.");
+        counter!("rlrc_stream_memory_refusals_total").absolute(memory.refusals() as u64);
+
         describe_gauge!("rlrc_gallery_subjects", "People in each gallery.");
         describe_gauge!("rlrc_gallery_samples", "Samples in each gallery.");
         describe_gauge!(

@@ -20,10 +20,6 @@ pub const MAX_CAMERAS_PER_REQUEST: usize = 1_024;
 pub const MAX_ZONES: usize = 64;
 /// Items on one page of a listing.
 pub const MAX_PAGE_SIZE: usize = 10_000;
-/// Requests with photos that may wait for their turn.
-const MAX_WAITING_UPLOADS: usize = 256;
-/// Requests with photos that are read and worked on at once, for each worker.
-const UPLOADS_PER_WORKER: usize = 3;
 
 /// Refuses `count` things if that is over `limit`.
 pub(super) fn at_most(limit: usize, things: &'static str, count: usize) -> Result<(), Error> {
@@ -57,25 +53,5 @@ impl Limit {
 
     pub fn in_use(&self) -> usize {
         self.max - self.free.available_permits()
-    }
-}
-
-/// Turns to receive a request with photos. A turn is taken before the request's body is read, which
-/// bounds the memory that such requests hold.
-pub struct UploadQueue {
-    waiting: Limit,
-    turns: Arc<Semaphore>,
-}
-
-impl UploadQueue {
-    pub(super) fn new(workers: usize) -> Self {
-        let waiting = Limit::new(MAX_WAITING_UPLOADS, "requests with photos waiting");
-        Self { waiting, turns: Arc::new(Semaphore::new(UPLOADS_PER_WORKER * workers)) }
-    }
-
-    /// Waits for a turn.
-    pub async fn turn(&self) -> Result<OwnedSemaphorePermit, Error> {
-        let _waiting = self.waiting.take()?;
-        self.turns.clone().acquire_owned().await.map_err(|_| Error::Stopping)
     }
 }

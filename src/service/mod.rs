@@ -26,6 +26,7 @@ pub mod sightings;
 pub mod stream;
 mod tasks;
 mod upgrade;
+mod upload_queue;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -34,6 +35,7 @@ pub use error::{BadRequest, Error, Precondition};
 pub use gauges::{cpu_time, usage};
 pub use page::Page;
 pub use tasks::Responses;
+pub use upload_queue::{UploadQueue, UploadTurn};
 
 use self::access::Access;
 use self::background::BackgroundWork;
@@ -42,7 +44,6 @@ use self::cameras::Cameras;
 use self::enroll::Enrollment;
 use self::events::Events;
 use self::galleries::GalleryAdmin;
-use self::limits::UploadQueue;
 use self::people::People;
 use self::recognition::Recognition;
 use self::replica::Replica;
@@ -72,6 +73,8 @@ pub struct ServiceConfig {
     pub workers: usize,
     /// The most streams at once, of frames and of events each.
     pub max_streams: usize,
+    /// The most bytes that all camera streams may hold.
+    pub stream_memory: usize,
     /// A stream whose client sends or reads nothing for this long is ended.
     pub idle_timeout: Duration,
     /// A live stream is ended after about this long, so that its client connects anew.
@@ -106,7 +109,7 @@ pub struct Service {
     pub access: Access,
     /// Backup and restore.
     pub backups: Backups,
-    /// Turns for the requests that carry photos.
+    /// Memory and turns for the requests that carry photos.
     pub uploads: UploadQueue,
     replica: Arc<Replica>,
     tasks: Tasks,

@@ -27,8 +27,6 @@ pub use write::Writer;
 
 /// One each for a change, a catch-up and a backup, and a few for listings.
 const MAX_CONNECTIONS: u32 = 6;
-/// These stay open, and so go on reading when the disk has become full or read-only.
-const MIN_CONNECTIONS: u32 = 2;
 /// How long a call waits for a database that does not answer.
 pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 /// A connection that has died unnoticed is given up after this long. Erasing a gallery is one statement.
@@ -59,7 +57,6 @@ impl Store {
             Backend::Postgres(server) => (server.pool_options(), postgres::SETTINGS),
         };
         let pool = options
-            .min_connections(MIN_CONNECTIONS)
             .max_connections(MAX_CONNECTIONS)
             .acquire_timeout(ANSWER_TIMEOUT)
             .test_before_acquire(false)

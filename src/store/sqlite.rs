@@ -46,9 +46,10 @@ const PAGE_BYTES: u64 = 512;
 /// More than the audit entry, which is the last thing that a change writes, can add to the file.
 const AUDIT_ENTRY_BYTES: u64 = 16 << 10;
 
-/// A pool whose connections stay, since a disk that has become full or read-only allows no new ones.
+/// A pool whose connections are all opened at the start and stay, since a disk that has become full or
+/// read-only allows no new ones.
 pub fn pool_options() -> AnyPoolOptions {
-    AnyPoolOptions::new().max_lifetime(None)
+    AnyPoolOptions::new().min_connections(super::MAX_CONNECTIONS).max_lifetime(None)
 }
 
 /// A database file that this process alone uses, for as long as this lives.

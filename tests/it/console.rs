@@ -122,7 +122,7 @@ impl Announced {
 }
 
 #[tokio::test]
-async fn a_body_is_read_only_with_a_token_within_the_limit_and_in_its_turn() {
+async fn a_body_is_read_only_with_a_token_and_within_the_limit() {
     let daemon = Daemon::with(&["--workers", "1"]);
     let (admin, viewer) = (&daemon.token, &daemon.create_token("viewer", &["--role", "viewer"]));
     for (secret, method, length, status) in [
@@ -133,18 +133,7 @@ async fn a_body_is_read_only_with_a_token_within_the_limit_and_in_its_turn() {
     ] {
         assert_eq!(Announced::new(&daemon, secret, method, length).await.status().await, status, "{method}");
     }
-
-    let mut holders = Vec::new();
-    for _turn in 0..3 {
-        let mut upload = Announced::new(&daemon, admin, IDENTIFY, LARGEST_UPLOAD).await;
-        assert_eq!(upload.status().await, 100);
-        holders.push(upload);
-    }
-    let mut waiting = Announced::new(&daemon, admin, IDENTIFY, LARGEST_UPLOAD).await;
-    assert_eq!(call(&daemon, admin, LIST_SUBJECTS, "{}").await.0, 200);
-    assert!(tokio::time::timeout(Duration::from_millis(50), waiting.status()).await.is_err());
-    holders.pop();
-    assert_eq!(waiting.status().await, 100);
+    assert_eq!(Announced::new(&daemon, admin, IDENTIFY, LARGEST_UPLOAD).await.status().await, 100);
 }
 
 #[tokio::test]

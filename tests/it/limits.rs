@@ -1,4 +1,4 @@
-//! Too much of everything, and a long run.
+//! Requests past each limit, and a long run.
 
 use std::time::{Duration, Instant};
 
@@ -106,10 +106,29 @@ async fn streams_are_limited_in_number_and_in_idleness() {
     let daemon = Daemon::with(&["--max-streams", "2", "--idle-timeout", "2s"]);
     let mut silent = Camera::open(&daemon.client(), "silent").await;
     let _deaf = never_read(&daemon).await;
-    let third = Camera::with(&daemon.client(), setup("third", Delivery::Live)).await;
-    assert_refused(third, Code::ResourceExhausted, "limit is 2");
+    until_streams(&daemon, 2.0).await;
+    let mut third = Camera::open(&daemon.client(), "third").await;
+    assert_refused(Err::<(), _>(third.ending().await), Code::ResourceExhausted, "limit is 2");
     assert_refused(Err::<(), _>(silent.ending().await), Code::DeadlineExceeded, "sent nothing");
     until_streams(&daemon, 0.0).await;
+}
+
+#[tokio::test]
+async fn at_the_limit_of_streams_a_camera_can_still_replace_its_own() {
+    let daemon = Daemon::with(&["--max-streams", "1"]);
+    daemon.enroll("a", A).await;
+    let mut current = Camera::open(&daemon.client(), "door").await;
+    assert_eq!(current.watch(&[A]).await, ["a"]);
+    for _ in 0..3 {
+        let mut newer = Camera::open(&daemon.client(), "door").await;
+        assert_eq!(newer.watch(&[A]).await, ["a"]);
+        assert_eq!(std::mem::replace(&mut current, newer).ending().await.code(), Code::AlreadyExists);
+        let mut other = Camera::open(&daemon.client(), "other").await;
+        assert_refused(Err::<(), _>(other.ending().await), Code::ResourceExhausted, "limit is 1");
+    }
+    drop(current);
+    until_streams(&daemon, 0.0).await;
+    assert_eq!(Camera::open(&daemon.client(), "other").await.watch(&[A]).await, ["a"]);
 }
 
 #[tokio::test]
@@ -132,26 +151,48 @@ fn clips_of_many_sizes() -> Vec<Vec<Bytes>> {
     (320..1280).step_by(7).map(|width| [0, 3, 6, 3].map(|sway| frame(width, sway)).into()).collect()
 }
 
-/// What the daemon holds when no call is in progress: memory, and the things that could leak.
-async fn holdings(daemon: &Daemon) -> (f64, [f64; 3]) {
-    until_streams(daemon, 0.0).await;
-    let mut last = [0.0; 3];
-    let settled = async || {
-        tokio::time::sleep(Duration::from_millis(500)).await;
-        let series = daemon.get("/metrics").await.1.lines().count() as f64;
-        let now = [daemon.metric("rlrc_tasks").await?, daemon.metric("process_open_fds").await?, series];
-        (std::mem::replace(&mut last, now) == now).then_some(now)
-    };
-    let counts = eventually("connections close", settled).await;
-    (daemon.metric("process_resident_memory_bytes").await.unwrap() / 1e6, counts)
+/// What the daemon holds when no call is in progress.
+#[derive(Debug, PartialEq)]
+struct Holdings {
+    tasks: f64,
+    descriptors: f64,
+    series: usize,
+    reserved_bytes: f64,
 }
 
-/// `RLRC_TEST_SOAK_SECONDS=1200` runs the long form, which compares minute 20 with minute 5.
+/// Waits until the clients' connections have closed. Returns the megabytes allocated too.
+async fn holdings(daemon: &Daemon) -> (f64, Holdings) {
+    until_streams(daemon, 0.0).await;
+    let mut last = None;
+    let settled = async || {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        // All figures come from one scrape, since a scrape's own connection counts among them.
+        let page = daemon.get("/metrics").await.1;
+        let value = |name: &str| {
+            page.lines().find_map(|line| line.strip_prefix(name)?.trim().parse::<f64>().ok()).unwrap()
+        };
+        let now = Holdings {
+            tasks: value("rlrc_tasks"),
+            descriptors: value("process_open_fds"),
+            series: page.lines().count(),
+            reserved_bytes: value("rlrc_stream_memory_reserved_bytes"),
+        };
+        if last.as_ref() == Some(&now) {
+            return Some((value("rlrc_allocated_bytes") / 1e6, now));
+        }
+        last = Some(now);
+        None
+    };
+    eventually("connections close", settled).await
+}
+
+/// One round warms up, and four more are compared. `RLRC_TEST_SOAK_SECONDS=1200` runs the long form.
 #[tokio::test]
 #[ignore = "takes a minute"]
 async fn a_soak_leaves_memory_flat_and_leaks_nothing() {
     const CAMERAS: usize = 32;
-    let quarter = Duration::from_secs(amount("RLRC_TEST_SOAK_SECONDS", 60)) / 4;
+    const ROUNDS: u32 = 5;
+    let round = Duration::from_secs(amount("RLRC_TEST_SOAK_SECONDS", 40)) / ROUNDS;
     let (daemon, clips) = (Daemon::with(&["--sightings", "100"]), clips_of_many_sizes());
     daemon.enroll("a", A).await;
     let camera = async |number: usize, until: Instant| {
@@ -176,18 +217,24 @@ async fn a_soak_leaves_memory_flat_and_leaks_nothing() {
         }
     };
     let mut held = Vec::new();
-    for _ in 0..4 {
-        let until = Instant::now() + quarter;
+    // A worker's buffers grow until it has met every size of frame.
+    let client = daemon.client();
+    let all_sizes = async |number: usize| {
+        let mut camera = Camera::open(&client, &number.to_string()).await;
+        for clip in clips.iter().rev() {
+            assert_eq!(camera.show(clip[0].clone()).await.error, None);
+        }
+    };
+    join_all((0..4).map(all_sizes)).await;
+    drop(client);
+    for _ in 0..ROUNDS {
+        let until = Instant::now() + round;
         tokio::join!(join_all((0..CAMERAS).map(|number| camera(number, until))), admin(until));
         held.push(holdings(&daemon).await);
     }
     let frames = daemon.metric("rlrc_frames_processed_total").await.unwrap();
-    println!("{frames} frames; megabytes and [tasks, descriptors, series] at each quarter: {held:.1?}");
-    // In the short form, the first quarter ends before every size and worker has been used.
-    let allowed = if quarter.as_secs() >= 300 { 1.05 } else { 1.35 };
-    assert!(held[3].0 <= allowed * held[0].0, "{held:?}");
-    // The scrapes' own connections and the database's pool come and go. A leak for each stream or
-    // enrolment would add dozens.
-    let most = std::iter::zip(held[0].1, [4.0, 12.0, 0.0]).map(|(start, slack)| start + slack);
-    assert!(held[3].1.iter().zip(most).all(|(&end, most)| end <= most), "{held:?}");
+    println!("{frames} frames; megabytes allocated and all else after each round: {held:.1?}");
+    let (megabytes, counts) = &held[1];
+    assert_eq!(counts.reserved_bytes, 0.0);
+    assert!(held[2..].iter().all(|later| later.0 <= 1.05 * megabytes && later.1 == *counts), "{held:.1?}");
 }

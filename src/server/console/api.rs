@@ -5,7 +5,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
@@ -14,7 +14,6 @@ use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, StatusCode};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use prost_reflect::{DescriptorPool, MessageDescriptor, MethodDescriptor};
 use serde_json::{Value, json};
 use tonic::{Code, Status, Streaming};
@@ -22,6 +21,7 @@ use tower::ServiceExt;
 
 use super::{browser, transcode};
 use crate::proto::{DESCRIPTORS, ErrorReason, LARGEST_UPLOAD};
+use crate::server::bodies::{self, Encoding};
 use crate::server::gate;
 use crate::server::uploads::UploadPolicy;
 use crate::service::{BadRequest, Error, Service};
@@ -59,9 +59,10 @@ impl Gateway {
         let path = head.uri.path().trim_start_matches("/api");
         let method = self.method(path)?;
 
-        // The body is read when the handler asks for it: for photos, once the gate has given a turn.
-        let limit = UploadPolicy::of(path).max_message_size;
-        let message = Body::from_stream(stream::once(read(method.input(), body, limit)));
+        let policy = UploadPolicy::of(path);
+        let (body, _turn) =
+            bodies::queue_photos(&self.service, &caller, policy, Encoding::Json, body).await?;
+        let message = Body::from_stream(stream::once(read(method.input(), body, policy.max_message_size)));
         let call = Request::post(path).header(CONTENT_TYPE, "application/grpc").extension(caller);
         let Ok(reply) = self.grpc.oneshot(call.body(message).expect("the path is a method's")).await;
         answer(&method, reply).await
@@ -88,18 +89,8 @@ fn is_json(headers: &HeaderMap) -> bool {
 
 /// Reads a JSON body, within what a message of `limit` bytes needs in base64.
 async fn read(kind: MessageDescriptor, body: Body, limit: usize) -> Result<Bytes, Status> {
-    let longest = limit.div_ceil(3) * 4;
-    if body.size_hint().lower() > longest as u64 {
-        return Err(Error::TooLarge(limit).into());
-    }
-    let json = Limited::new(body, longest).collect().await.map_err(|error| {
-        if error.is::<LengthLimitError>() {
-            Error::TooLarge(limit)
-        } else {
-            Error::Transport(error.to_string())
-        }
-    })?;
-    transcode::request(kind, json.to_bytes()).await
+    let chunks: Vec<_> = bodies::limited(body, Encoding::Json, limit)?.try_collect().await?;
+    transcode::request(kind, chunks).await
 }
 
 /// Turns a gRPC response into one JSON object, or a stream of them into one a line.

@@ -6,6 +6,7 @@ use prost_reflect::{DynamicMessage, MessageDescriptor, SerializeOptions};
 use tonic::Status;
 use tonic::codec::{DecodeBuf, Decoder};
 
+use crate::proto::MESSAGE_PREFIX_BYTES;
 use crate::service::{BadRequest, Error};
 
 /// Up to this size, transcoding takes less time than handing the work to another thread.
@@ -14,12 +15,12 @@ const SMALL: usize = 16 << 10;
 const MOST_VALUES: usize = 1 << 16;
 /// A parser's complaint quotes the input, which may be huge.
 const LONGEST_COMPLAINT: usize = 300;
-/// A gRPC message starts with a flag for compression and its length.
-const PREFIX: usize = 5;
 
-/// The body of a gRPC call whose one message is `json`.
-pub async fn request(kind: MessageDescriptor, json: Bytes) -> Result<Bytes, Status> {
-    aside(json.len(), move || {
+/// The body of a gRPC call whose one message is the JSON in `chunks`.
+pub async fn request(kind: MessageDescriptor, chunks: Vec<Bytes>) -> Result<Bytes, Status> {
+    aside(chunks.iter().map(Bytes::len).sum(), move || {
+        let json = Bytes::from(chunks.concat());
+        drop(chunks);
         if memchr::memchr_iter(b',', &json).count() >= MOST_VALUES {
             return Err(Error::TooMany("values in one request", MOST_VALUES).into());
         }
@@ -27,7 +28,7 @@ pub async fn request(kind: MessageDescriptor, json: Bytes) -> Result<Bytes, Stat
             Error::from(BadRequest::Json(format!("{:.LONGEST_COMPLAINT$}", error.to_string())))
         })?;
         let length = message.encoded_len();
-        let mut framed = Vec::with_capacity(PREFIX + length);
+        let mut framed = Vec::with_capacity(MESSAGE_PREFIX_BYTES + length);
         framed.put_u8(0);
         framed.put_u32(length as u32);
         message.encode(&mut framed).map_err(internal)?;

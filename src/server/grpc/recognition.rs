@@ -122,7 +122,8 @@ fn content(content: Option<proto::frame::Content>) -> Result<FrameContent, Frame
     };
     Ok(FrameContent::Video(AccessUnit {
         codec,
-        data: unit.data,
+        // Many units may wait, and each would keep alive the whole buffer that it arrived in.
+        data: bytes::Bytes::copy_from_slice(&unit.data),
         key_frame: unit.key_frame,
         after_gap: unit.after_gap,
     }))

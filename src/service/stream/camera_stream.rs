@@ -15,6 +15,7 @@ use crate::gallery::Gallery;
 use crate::history::SightingRecorder;
 use crate::id::GalleryId;
 use crate::ingest::{DecodedFrame, DeliveryMode, FrameDecoder, FrameError, FrameStamp, Inbox};
+use crate::memory::{MemoryBudget, OverBudget, Reservation};
 use crate::name::Name;
 use crate::pipeline::camera::{Camera, CameraConfig};
 use crate::pipeline::{Faces, Pool, Searcher, Worker, catch_panic};
@@ -27,12 +28,20 @@ use crate::vision::{Picture, Rotation, Source};
 
 /// The longer side of a preview, in pixels.
 const PREVIEW_SIDE: u32 = 640;
+/// What any stream may hold: the mebibyte that its client may send ahead, its tracks and its results.
+const BASE_BYTES: usize = 3 << 19;
+/// A worker decodes an image file of up to this many pixels, which is 4K, in memory of its own. So an
+/// ordinary camera never asks the budget for that, and cannot be refused.
+const WORKER_PIXELS: usize = 4096 * 2160;
+/// The most that decoding takes, which is for a progressive JPEG: its coefficients, a part and the whole.
+const DECODED_BYTES_PER_PIXEL: usize = 12;
 
 /// An open stream. Queued jobs hold it weakly, so it ends as soon as no thread is working on it.
 pub struct CameraStream {
     /// Only one worker uses this at a time. It is dropped before `lease`, so that the stream's last
     /// events come before those of the next stream with its camera id.
     state: Mutex<StreamState>,
+    _base_memory: Reservation,
     pub inbox: Inbox,
     pub lease: CameraLease,
     replica: Arc<Replica>,
@@ -43,6 +52,7 @@ pub struct CameraStream {
 
 struct StreamState {
     decoder: FrameDecoder,
+    memory: Arc<MemoryBudget>,
     rotation: Rotation,
     camera: Camera,
     sightings: SightingRecorder,
@@ -71,11 +81,13 @@ impl CameraStream {
         id: Name,
         lease: CameraLease,
         setup: StreamSetup,
-    ) -> Self {
+    ) -> Result<Self, OverBudget> {
+        let base_memory = streams.memory.reserve("another stream", BASE_BYTES)?;
         let StreamSetup { delivery, cropped, rotation, tracker, .. } = setup;
         let (portraits, extractor) = (streams.sightings.is_enabled(), gallery.extractor);
         let state = StreamState {
-            decoder: FrameDecoder::new(delivery),
+            decoder: FrameDecoder::new(delivery, &streams.memory),
+            memory: streams.memory.clone(),
             rotation,
             camera: Camera::new(CameraConfig { tracker, cropped, portraits, extractor }),
             sightings: SightingRecorder::new(streams.sightings.clone(), id.clone()),
@@ -87,15 +99,16 @@ impl CameraStream {
             ),
             ended: false,
         };
-        Self {
+        Ok(Self {
             state: Mutex::new(state),
-            inbox: Inbox::new(delivery),
+            _base_memory: base_memory,
+            inbox: Inbox::new(delivery, &streams.memory),
             lease,
             replica: streams.replica.clone(),
             gallery_id: gallery.id,
             gallery_name: gallery.name.clone(),
             delivery,
-        }
+        })
     }
 
     pub fn is_live(&self) -> bool {
@@ -150,12 +163,13 @@ impl CameraStream {
     /// Takes the next frame as far as it can go without a search. An error ends the stream.
     fn work_on_next_frame(&self, worker: &mut Worker) -> Result<Option<SeenFrame>, Error> {
         let state = &mut *self.state.lock();
-        let Some(DecodedFrame { stamp, dropped, source }) = state.next_frame(&self.inbox) else {
+        let Some(DecodedFrame { stamp, dropped, source }) = state.next_frame(&self.inbox)? else {
             return Ok(None);
         };
         let mut preview = None;
         let size = catch_panic(|| {
-            let mut picture = state.see(worker, source?, stamp)?;
+            let (_memory, mut picture) = state.open(source?)?;
+            state.camera.see(worker.vision()?, &mut picture, stamp.time)?;
             preview = self.lease.wants_preview().then(|| picture.preview(PREVIEW_SIDE)).transpose()?;
             Ok::<_, FrameError>((picture.width(), picture.height()))
         });
@@ -188,19 +202,23 @@ impl CameraStream {
 }
 
 impl StreamState {
-    fn next_frame(&mut self, inbox: &Inbox) -> Option<DecodedFrame> {
+    fn next_frame(&mut self, inbox: &Inbox) -> Result<Option<DecodedFrame>, OverBudget> {
         if self.decoder.is_empty() {
             let batch = inbox.take();
             self.ended = batch.last;
-            count_dropped(self.decoder.load(batch));
+            count_dropped(self.decoder.load(batch)?);
         }
-        self.decoder.pop()
+        Ok(self.decoder.pop())
     }
 
-    fn see(&mut self, worker: &mut Worker, source: Source, stamp: FrameStamp) -> Result<Picture, FrameError> {
-        let mut picture = Picture::open(source, self.rotation)?;
-        self.camera.see(worker.vision()?, &mut picture, stamp.time)?;
-        Ok(picture)
+    /// Reads a frame's header, and reserves the memory that its pixels will take. Raw pixels are used
+    /// where they lie.
+    fn open(&self, source: Source) -> Result<(Reservation, Picture), FrameError> {
+        let is_encoded = matches!(source, Source::Encoded(_));
+        let picture = Picture::open(source, self.rotation)?;
+        let pixels = if is_encoded { picture.width() as usize * picture.height() as usize } else { 0 };
+        let bytes = DECODED_BYTES_PER_PIXEL * pixels.saturating_sub(WORKER_PIXELS);
+        Ok((self.memory.reserve("this frame's pixels", bytes)?, picture))
     }
 
     /// Judges the frame in hand, and tells the sightings and the feed. A gallery that is not `trusted`

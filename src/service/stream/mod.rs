@@ -20,6 +20,7 @@ use crate::gallery::Gallery;
 use crate::history::SightingLog;
 use crate::id::GalleryId;
 use crate::ingest::{DeliveryMode, FrameContent, FrameError, FrameStamp};
+use crate::memory::MemoryBudget;
 use crate::name::Name;
 use crate::pipeline::tracker::TrackerConfig;
 use crate::pipeline::{Faces, Pool, Searcher};
@@ -27,6 +28,8 @@ use crate::vision::{Bounds, Models, Rotation};
 
 /// How long a new stream may take to say what it is.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(10);
+/// However few streams may be open, this many may be about to say what they are.
+const MIN_STARTING_STREAMS: usize = 256;
 /// The time between a recording's frames if it does not say.
 const ASSUMED_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -90,6 +93,9 @@ pub struct Streams {
     pub(super) frames: Pool,
     searcher: Searcher,
     pub(super) open: Limit,
+    /// Streams that have yet to name their camera. Only then is it known whether they need a place in `open`.
+    starting: Limit,
+    memory: Arc<MemoryBudget>,
     idle_timeout: Duration,
     max_age: Option<Duration>,
 }
@@ -116,9 +122,16 @@ impl Streams {
             frames,
             searcher: Searcher::new(Pool::start("search", config.workers.div_ceil(2), 0, models)),
             open: Limit::new(config.max_streams, "open camera streams"),
+            starting: Limit::new(config.max_streams.max(MIN_STARTING_STREAMS), "camera streams starting"),
+            memory: MemoryBudget::new(config.stream_memory),
             idle_timeout: config.idle_timeout,
             max_age: config.max_stream_age,
         }))
+    }
+
+    /// The memory that all streams share. A transport counts the messages that it buffers here too.
+    pub fn memory(&self) -> &Arc<MemoryBudget> {
+        &self.memory
     }
 
     /// Opens a stream.
@@ -133,15 +146,15 @@ impl Streams {
         caller.token.may(Permission::Stream)?;
         self.tasks.check_running()?;
         self.replica.check_fresh()?;
-        let (slot, streams, author) = (self.open.take()?, self.clone(), caller.clone());
+        let (starting, streams, author) = (self.starting.take()?, self.clone(), caller.clone());
         let results: Responses<FrameResult> =
             self.tasks.respond(&caller.token.revoked, self.idle_timeout, async move |results| {
-                let _slot = slot;
                 let mut messages = pin!(messages);
                 let stream = match streams.next_message(&mut messages, SETUP_TIMEOUT).await? {
                     Some(StreamMessage::Setup(setup)) => streams.connect(&author, setup).await?,
                     _ => return Err(BadRequest::NoSetup.into()),
                 };
+                drop(starting);
                 let receive = async {
                     let ending = streams.receive(&stream, &mut messages).await;
                     stream.inbox.close();
@@ -172,8 +185,9 @@ impl Streams {
         if let Some(zone) = zones.into_iter().find(|zone| !is_within_frame(zone)) {
             return Err(BadRequest::Zone(zone).into());
         }
-        let lease = self.cameras.connect(&gallery, &camera, setup.delivery == DeliveryMode::Live).await;
-        Ok(Arc::new(CameraStream::new(self, &gallery, camera, lease, setup)))
+        let lease =
+            self.cameras.connect(&gallery, &camera, setup.delivery == DeliveryMode::Live, &self.open).await?;
+        Ok(Arc::new(CameraStream::new(self, &gallery, camera, lease, setup)?))
     }
 
     /// Moves frames to the inbox until the client ends the stream, or it is too old.

@@ -1,17 +1,21 @@
 //! H.264 and H.265, decoded by FFmpeg on the calling thread.
 
+mod memory;
+
 use std::sync::Once;
 
 use bytes::Bytes;
 use ffmpeg_next::format::Pixel;
 use ffmpeg_next::software::scaling;
 use ffmpeg_next::{Dictionary, Packet, codec, color, decoder, frame};
+pub use memory::DecoderMemory;
 
 use super::{PixelFormat, Source};
+use crate::memory::OverBudget;
 
 /// The most pixels in a picture of a video: 4096 x 3072, a 12-megapixel camera. A decoder keeps up
 /// to 16 pictures, so this is lower than the limit for stills.
-const MOST_PIXELS: u32 = 4096 * 3072;
+const MAX_PIXELS: u32 = 4096 * 3072;
 
 /// A video format.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +40,7 @@ pub struct AccessUnit {
 /// Why a unit gave no picture.
 #[derive(Debug, thiserror::Error)]
 pub enum VideoError {
-    #[error("the video cannot be decoded, or has over {MOST_PIXELS} pixels a picture: {0}")]
+    #[error("the video cannot be decoded, or has over {MAX_PIXELS} pixels a picture: {0}")]
     Undecodable(#[from] ffmpeg_next::Error),
     #[error("the video cannot be decoded until its next key frame")]
     AwaitingKeyFrame,
@@ -44,10 +48,16 @@ pub enum VideoError {
     NoPicture,
     #[error("the video is damaged until its next key frame")]
     Damaged,
+    #[error(transparent)]
+    OverBudget(#[from] OverBudget),
 }
 
 /// One stream's decoder.
-pub struct Decoder(decoder::Video);
+pub struct Decoder {
+    ffmpeg: decoder::Video,
+    /// FFmpeg holds a pointer to this, so it is boxed, and is dropped last.
+    memory: Box<DecoderMemory>,
+}
 
 /// A decoded picture, still in the decoder's own form.
 pub struct Decoded(frame::Video);
@@ -62,21 +72,24 @@ pub fn silence_ffmpeg() {
 
 impl Decoder {
     /// A decoder that expects a key frame first.
-    pub fn new(codec: Codec) -> Result<Self, VideoError> {
+    pub fn new(codec: Codec, memory: DecoderMemory) -> Result<Self, VideoError> {
         let id = match codec {
             Codec::H264 => codec::Id::H264,
             Codec::H265 => codec::Id::HEVC,
         };
         let found = decoder::find(id).ok_or(ffmpeg_next::Error::DecoderNotFound)?;
-        Ok(Self::open(codec::Context::new_with_codec(found))?)
+        Ok(Self::open(codec::Context::new_with_codec(found), memory)?)
     }
 
     /// A decoder of whatever format `context` describes.
-    pub fn open(context: codec::Context) -> Result<Self, ffmpeg_next::Error> {
+    pub fn open(mut context: codec::Context, memory: DecoderMemory) -> Result<Self, ffmpeg_next::Error> {
         silence_ffmpeg();
-        let options = Dictionary::from_iter([("threads", "1"), ("max_pixels", &MOST_PIXELS.to_string())]);
+        let options = Dictionary::from_iter([("threads", "1"), ("max_pixels", &MAX_PIXELS.to_string())]);
         let found = decoder::find(context.id()).ok_or(ffmpeg_next::Error::DecoderNotFound)?;
-        context.decoder().open_as_with(found, options)?.video().map(Self)
+        let memory = Box::new(memory);
+        // SAFETY: the box goes into the decoder, which drops it after the context.
+        unsafe { memory.attach(&mut context) };
+        Ok(Self { ffmpeg: context.decoder().open_as_with(found, options)?.video()?, memory })
     }
 
     /// Decodes one unit, and returns the pictures that are due, in the order they are shown. Each
@@ -86,21 +99,24 @@ impl Decoder {
         if unit.is_empty() {
             return Err(VideoError::NoPicture);
         }
+        self.memory.admit_unit(unit)?;
         let mut packet = Packet::copy(unit);
         packet.set_pts(Some(number));
-        self.0.send_packet(&packet)?;
-        Ok(self.due())
+        let pictures = self.ffmpeg.send_packet(&packet).map(|()| self.due());
+        // FFmpeg may take a refused picture for damage, and go on.
+        self.memory.check()?;
+        Ok(pictures?)
     }
 
     /// The pictures that it was holding back.
     pub fn finish(mut self) -> Vec<Decoded> {
-        self.0.send_eof().map(|()| self.due()).unwrap_or_default()
+        self.ffmpeg.send_eof().map(|()| self.due()).unwrap_or_default()
     }
 
     fn due(&mut self) -> Vec<Decoded> {
         let receive = || {
             let mut picture = frame::Video::empty();
-            self.0.receive_frame(&mut picture).ok().map(|()| Decoded(picture))
+            self.ffmpeg.receive_frame(&mut picture).ok().map(|()| Decoded(picture))
         };
         std::iter::from_fn(receive).collect()
     }

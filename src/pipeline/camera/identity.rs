@@ -82,6 +82,8 @@ pub(super) struct Identity {
     needs_search: bool,
     /// The latest look was too poor to judge.
     blind: bool,
+    /// The face's pixels have changed since the latest look, however still they are now.
+    changed_since_look: bool,
     stretch: u32,
     time: FrameTime,
     /// When the last scheduled look was taken.
@@ -115,14 +117,17 @@ impl Identity {
         self.time = time;
         if face.disturbed {
             self.disturb();
-        } else if face.unchanged && !self.blind && self.verdict.known().is_some() {
+        } else if !face.unchanged {
+            self.changed_since_look = true;
+        } else if !self.changed_since_look && !self.blind && self.verdict.known().is_some() {
             self.confirmed = time.now;
         }
     }
 
     /// Whether a look is due. `unchanged` says that the face's pixels are as in the previous frame.
     pub fn wants_look(&self, unchanged: bool) -> bool {
-        let slowdown = if unchanged && self.verdict != Verdict::Pending { UNCHANGED_SLOWDOWN } else { 1 };
+        let as_judged = unchanged && !self.changed_since_look && self.verdict != Verdict::Pending;
+        let slowdown = if as_judged { UNCHANGED_SLOWDOWN } else { 1 };
         let pause = Duration::from_millis(PAUSES[self.pace]) * slowdown;
         self.looked.is_none_or(|looked| self.time.now - looked >= pause)
     }
@@ -134,7 +139,7 @@ impl Identity {
             self.looked = Some(now);
             self.pace = (self.pace + 1).min(PAUSES.len() - 1);
         }
-        self.blind = !look.quality.judgeable;
+        (self.blind, self.changed_since_look) = (!look.quality.judgeable, false);
         if self.blind {
             if self.evidence.as_ref().is_some_and(|evidence| now - evidence.latest_time > LAPSE_AFTER) {
                 self.disturb();

@@ -17,12 +17,13 @@ use crate::support::footage::{
 
 /// Two of ResNet-29's embeddings of one photo are at least this close. Two people's are near 0.85.
 const SAME_PHOTO: f32 = 0.97;
+/// Two people are this many times as far apart to MobileFaceNet.
+const MOBILEFACENET_SPREAD: f32 = 6.5;
 const PIXELS: Extractor = Extractor::Pixels { normalized: false, robust: false };
 
-/// Runs `check` with each network. It is given a measure of likeness on ResNet-29's scale of cosines. Two
-/// people are 6.5 times as far apart to MobileFaceNet, so its distances are divided by that.
+/// Runs `check` with each network. It is given a measure of likeness on ResNet-29's scale of cosines.
 fn with_each_network(check: impl Fn(Vision, &dyn Fn(&Array1<f32>, &Array1<f32>) -> f32)) {
-    for (vision, spread) in [(fallback::vision(), 1.0), (vision(), 6.5)] {
+    for (vision, spread) in [(fallback::vision(), 1.0), (vision(), MOBILEFACENET_SPREAD)] {
         check(vision, &|a, b| 1.0 - (1.0 - a.dot(b)) / spread);
     }
 }
@@ -154,17 +155,23 @@ fn ordinary_photos_can_be_enrolled() {
 #[test]
 #[ignore = "needs ../shared"]
 fn a_stored_crop_gives_the_same_features_again() {
-    with_each_network(|mut vision, likeness| {
+    // One pass of MobileFaceNet rests on one set of the detector's landmarks, which the crop's edges move.
+    // A stored crop is always looked at as a still.
+    for (mut vision, effort, least) in [
+        (fallback::vision(), Effort::Video, 0.99),
+        (vision(), Effort::Still, 1.0 - 0.01 * MOBILEFACENET_SPREAD),
+    ] {
         for (photo, side) in portraits(3).iter().zip([140, PORTRAIT_SIDE, 1500]) {
             let mut picture = jpeg(&pasted(wall(1600, 1600), &resized(photo, side, side), [side / 2, 800]));
-            let (face, look) = only_face(&mut vision, &mut picture);
+            let (face, _) = only_face(&mut vision, &mut picture);
+            let look = vision.look(&mut picture, &face, Extractor::Embedding, effort).unwrap();
             let crop = Crop::cut(&mut picture, &face).unwrap();
-            let again =
-                vision.look(&mut crop.open().unwrap(), &crop.detection, Extractor::Embedding, Effort::Video);
-            assert!(likeness(&again.unwrap().features, &look.features) > 0.99);
+            let again = vision.look(&mut crop.open().unwrap(), &crop.detection, Extractor::Embedding, effort);
+            let cosine = again.unwrap().features.dot(&look.features);
+            assert!(cosine > least, "{cosine} at {side} pixels");
             assert!(crop.image.len() < 100_000);
         }
-    });
+    }
 }
 
 #[test]

@@ -12,6 +12,11 @@ use super::{Margins, Recipe, StrangerRate};
 /// No weight, gain or margin of a sound calibration is larger.
 const LARGEST_TERM: f32 = 40.0;
 
+/// [`Calibration::one_sitting_share`] where no set from one camera calls for more.
+pub(super) fn least_one_sitting_share() -> f32 {
+    0.6
+}
+
 /// A background of common faces and the scores that strangers reach, for one kind of feature.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,6 +24,9 @@ pub struct Calibration {
     pub(super) recipe: Recipe,
     /// Samples whose median squared distance is below this begin to count as one sitting.
     pub(super) sitting_spread: f32,
+    /// They count as one sitting in full below this share of that spread.
+    #[serde(default = "least_one_sitting_share")]
+    pub(super) one_sitting_share: f32,
     /// How much lower strangers score against one sample than against a class of full rank.
     pub(super) single_sample_gain: f32,
     /// How high the hardest group's strangers score against a class of full rank.
@@ -60,6 +68,7 @@ impl Calibration {
             ("space", space.is_sound()),
             ("strangers", strangers.is_sound()),
             ("sitting_spread", in_range(sitting_spread) && *sitting_spread > 0.0),
+            ("one_sitting_share", (0.0..1.0).contains(&calibration.one_sitting_share)),
             ("single_sample_gain", in_range(single_sample_gain)),
             ("background_weight", in_range(&recipe.background_weight)),
             ("sitting_margin", in_range(&recipe.sitting_margin)),

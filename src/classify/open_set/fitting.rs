@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ndarray::{Array2, ArrayView2, Axis};
 
+use super::calibration::least_one_sitting_share;
 use super::margins::Margins;
 use super::person::spread;
 use super::poor_faces::{MAX_POOR_KINDS, PoorKind};
@@ -19,6 +20,10 @@ const LEAST_STRANGERS: usize = 100;
 const FOLDS: usize = 4;
 /// The share of people whose photos are close enough together to begin to count as one sitting.
 const SITTING_SHARE: f32 = 0.15;
+/// One sitting counts in full up to the spread that this share of one camera's people stay within...
+const ONE_CAMERA_SHARE: f32 = 0.85;
+/// ...but some way short of where it begins to count, so that the margin sets in gradually.
+const MOST_ONE_SITTING_SHARE: f32 = 0.9;
 /// The share of true photos that may be taken for somebody else's, when compared with just one other.
 const UNLIKE_SHARE: f32 = 0.01;
 
@@ -96,7 +101,8 @@ impl Calibration {
         let other_sets: Vec<_> = other_sets.iter().map(enough_of_full_rank).collect::<Result<_, _>>()?;
 
         let space = fit_space(&recipe, groups, None);
-        let spreads = other_sets.iter().chain([&enrolled]).map(|set| tight_spread(&space, set));
+        let spreads =
+            other_sets.iter().chain([&enrolled]).map(|set| spread_quantile(&space, set, SITTING_SHARE));
         let sitting_spread = Some(spreads.fold(f32::INFINITY, f32::min)).filter(|&spread| spread > 0.0);
         let mut fitted = Self::draft(recipe, sitting_spread.ok_or(FitError::Uniform)?, space);
         let spaces: Vec<_> = (0..FOLDS).map(|fold| fit_space(&recipe, groups, Some(fold))).collect();
@@ -127,8 +133,10 @@ impl Calibration {
 
         let mut margins = Margins::default();
         for set in same_camera {
-            let reach = Reach::among(&plain, &enough_of_full_rank(set)?)?;
-            margins = fitted.widened_for(margins, reach, usual);
+            let people = enough_of_full_rank(set)?;
+            margins = fitted.widened_for(margins, Reach::among(&plain, &people)?, usual);
+            let share = spread_quantile(&fitted.space, &people, ONE_CAMERA_SHARE) / fitted.sitting_spread;
+            fitted.one_sitting_share = share.clamp(fitted.one_sitting_share, MOST_ONE_SITTING_SHARE);
         }
         // Poor faces are measured before any margin is taken, since such classes may be spared the others.
         let allowed = trials_of(&fitted);
@@ -145,6 +153,7 @@ impl Calibration {
         Self {
             recipe: Recipe { sitting_margin: 0.0, single_sample_margin: 0.0, ..recipe },
             sitting_spread,
+            one_sitting_share: least_one_sitting_share(),
             single_sample_gain: 0.0,
             // Scores do not depend on the tail, so any will do until it is measured.
             strangers: Tail { start: 0.0, share: 1.0, step: 0.0 },
@@ -248,10 +257,10 @@ fn fit_space(recipe: &Recipe, groups: &[Group], without: Option<usize>) -> Space
     Space::fit(&people, &views(&strangers), recipe.nuisance_directions, recipe.common_faces)
 }
 
-/// The spread of the people whose photos are closest together.
-fn tight_spread(space: &Space, people: &[ArrayView2<f32>]) -> f32 {
+/// The spread of one person's photos that `share` of `people` stay within.
+fn spread_quantile(space: &Space, people: &[ArrayView2<f32>], share: f32) -> f32 {
     let spreads = people.iter().filter_map(|photos| spread(space.place(*photos).view())).collect();
-    quantile(spreads, SITTING_SHARE).unwrap_or_default()
+    quantile(spreads, share).unwrap_or_default()
 }
 
 fn of_full_rank(people: &People) -> Vec<ArrayView2<'_, f32>> {

@@ -12,8 +12,6 @@ use crate::classify::{Class, squared_distance, unit};
 pub const MAX_RANK: usize = 5;
 /// The spread of a large class is measured on about this many of its samples.
 const SPREAD_SAMPLES: usize = 16;
-/// The sitting margin applies in full below this share of the calibrated spread.
-const ONE_SITTING: f32 = 0.6;
 
 /// A fitted class, ready for [`Recognizer::insert`](super::Recognizer::insert).
 #[derive(Debug, Clone)]
@@ -39,7 +37,8 @@ impl Person {
         let placed = space.place(samples);
         let rarity = space.rarity(unit(placed.sum_axis(Axis(0))).view());
         let sitting = spread(placed.view()).map_or(0.0, |spread| {
-            ((1.0 - spread / calibration.sitting_spread) / (1.0 - ONE_SITTING)).clamp(0.0, 1.0)
+            ((1.0 - spread / calibration.sitting_spread) / (1.0 - calibration.one_sitting_share))
+                .clamp(0.0, 1.0)
         });
         let span =
             if placed.nrows() > MAX_RANK { clusters::covering(placed.view(), MAX_RANK) } else { placed };

@@ -73,6 +73,7 @@ impl Calibration {
             ("background_weight", in_range(&recipe.background_weight)),
             ("sitting_margin", in_range(&recipe.sitting_margin)),
             ("single_sample_margin", in_range(&recipe.single_sample_margin)),
+            ("cohesion", in_range(&recipe.cohesion)),
             ("scale", in_range(&recipe.scale) && recipe.scale > 0.0),
             ("rarity_headroom", in_range(&recipe.rarity_headroom)),
             ("margins", [sitting, single_sample, look_alike].iter().all(in_range)),

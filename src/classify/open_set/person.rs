@@ -5,7 +5,7 @@ use ndarray::{ArrayView2, Axis, s};
 use super::poor_faces::{Poorness, worst_poorness};
 use super::vectors::quantile;
 use super::{Calibration, clusters};
-use crate::classify::{Class, squared_distance, unit};
+use crate::classify::{Class, normalize, squared_distance, unit};
 
 /// A class spans at most this many vectors; more samples are averaged down to it. Each further
 /// vector would bring every stranger nearer, and a few dozen would span all faces.
@@ -35,12 +35,13 @@ impl Person {
     pub(super) fn fit(samples: ArrayView2<f32>, calibration: &Calibration) -> Self {
         let Calibration { recipe, space, .. } = calibration;
         let placed = space.place(samples);
-        let rarity = space.rarity(unit(placed.sum_axis(Axis(0))).view());
+        let mean = unit(placed.sum_axis(Axis(0)));
+        let rarity = space.rarity(mean.view());
         let sitting = spread(placed.view()).map_or(0.0, |spread| {
             ((1.0 - spread / calibration.sitting_spread) / (1.0 - calibration.one_sitting_share))
                 .clamp(0.0, 1.0)
         });
-        let span =
+        let mut span =
             if placed.nrows() > MAX_RANK { clusters::covering(placed.view(), MAX_RANK) } else { placed };
         // 0 for one vector and 1 at full rank, following the variance of their mean.
         let fullness = (1.0 - (span.nrows().max(1) as f32).recip()) / (1.0 - (MAX_RANK as f32).recip());
@@ -48,6 +49,8 @@ impl Person {
         let margin = margins.single_sample * (1.0 - fullness) + margins.sitting * sitting * fullness;
         let allowance = calibration.single_sample_gain * (1.0 - fullness) - margin;
         let poorness = worst_poorness(&calibration.poor_faces, &span);
+        span.scaled_add(recipe.cohesion, &mean);
+        span.outer_iter_mut().for_each(normalize);
         Self {
             class: Class::fit(span.view(), recipe.ridge),
             terms: Terms { rarity, allowance, margin, poorness },

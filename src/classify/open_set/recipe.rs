@@ -15,6 +15,10 @@ pub struct Recipe {
     pub(super) nuisance_directions: usize,
     /// The most background vectors, which are shared equally among the groups.
     pub(super) common_faces: usize,
+    /// Each of a class's vectors has this many times their mean added to it. The ridge then weighs more on
+    /// the directions in which they differ, which for some networks hold more noise than identity.
+    #[serde(default)]
+    pub(super) cohesion: f32,
     /// `a` in the score.
     pub(super) background_weight: f32,
     /// `s` in the score. It changes no decision, and keeps thresholds readable with two decimals.
@@ -48,6 +52,7 @@ impl Recipe {
     pub fn arcface() -> Self {
         Self {
             nuisance_directions: 0,
+            cohesion: 4.0,
             background_weight: 1.0,
             scale: 10.0,
             rarity_headroom: 0.05,
@@ -65,6 +70,7 @@ impl Recipe {
             robust: false,
             nuisance_directions: 64,
             common_faces: 300,
+            cohesion: 0.0,
             background_weight: 0.3,
             scale: unscaled(),
             rarity_headroom: wide_headroom(),
@@ -82,6 +88,7 @@ impl Recipe {
             robust,
             nuisance_directions: 0,
             common_faces: 24,
+            cohesion: 0.0,
             background_weight: 0.5,
             scale: unscaled(),
             rarity_headroom: wide_headroom(),

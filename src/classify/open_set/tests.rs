@@ -158,7 +158,7 @@ fn a_calibration_of_the_first_release_scores_as_it_did() {
     let mut file: serde_json::Value = serde_json::from_slice(&CALIBRATION.to_json()).unwrap();
     for (section, keys) in [
         ("", &["one_sitting_share", "group_thresholds", "margins", "least_own_score", "poor_faces"][..]),
-        ("/recipe", &["scale", "rarity_headroom"]),
+        ("/recipe", &["cohesion", "scale", "rarity_headroom"]),
     ] {
         let section = file.pointer_mut(section).unwrap().as_object_mut().unwrap();
         keys.iter().for_each(|&key| _ = section.remove(key).unwrap());

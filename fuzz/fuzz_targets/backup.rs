@@ -9,11 +9,11 @@ mod backup;
 #[path = "../../src/store/rows.rs"]
 mod rows;
 
-use backup::{BackupError, Decoder, Encoder};
+use backup::{BackupError, BackupDecoder, BackupEncoder};
 
 /// The records that come before any error, written as a file of their own, and the error.
 fn rewrite(file: &[u8], piece: usize) -> (Vec<u8>, Result<(), BackupError>) {
-    let (mut decoder, mut encoder) = (Decoder::default(), Encoder::default());
+    let (mut decoder, mut encoder) = (BackupDecoder::default(), BackupEncoder::default());
     let read = file.chunks(piece).try_for_each(|piece| Ok(encoder.extend(decoder.push(piece)?.into_iter())));
     (encoder.finish(), read.and_then(|()| decoder.finish()))
 }

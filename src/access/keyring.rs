@@ -3,7 +3,8 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Hash, Permission, Role, Token};
+use super::{GalleryScope, Hash, Permission, Role, Token};
+use crate::id::GalleryId;
 use crate::name::Name;
 use crate::store::rows;
 
@@ -12,18 +13,17 @@ use crate::store::rows;
 pub struct Keyring(HashMap<Hash, Arc<Token>>);
 
 impl Keyring {
-    /// The keyring that `rows` describe. Tokens of this one that are not live there are revoked,
-    /// which ends their open streams.
+    /// The keyring that `rows` describe. The open streams and sessions of a token end if it is not live
+    /// there, or is bound to another gallery.
     pub fn updated(&self, rows: Vec<rows::Token>) -> Self {
-        let live = rows.into_iter().filter(|row| !row.revoked).filter_map(|row| {
-            let hash = Hash(row.hash.clone());
-            let token = self.0.get(&hash).cloned().or_else(|| Some(Arc::new(token(row)?)))?;
-            Some((hash, token))
+        let live = rows.into_iter().filter(|row| !row.revoked).filter_map(token).map(|token| {
+            let unchanged = self.get(&token.hash).filter(|held| held.gallery == token.gallery).cloned();
+            (token.hash.clone(), unchanged.unwrap_or_else(|| Arc::new(token)))
         });
         let updated = Self(live.collect());
-        self.iter()
-            .filter(|token| updated.get(&token.hash).is_none())
-            .for_each(|token| token.revoked.cancel());
+        let is_kept =
+            |token: &Arc<Token>| updated.get(&token.hash).is_some_and(|kept| Arc::ptr_eq(kept, token));
+        self.iter().filter(|token| !is_kept(token)).for_each(|token| token.revoked.cancel());
         updated
     }
 
@@ -53,7 +53,8 @@ fn token(row: rows::Token) -> Option<Token> {
     Some(Token {
         name: Name::stored(&row.name),
         role: Role::named(&row.role)?,
-        gallery: (!row.gallery.is_empty()).then(|| Name::stored(&row.gallery)),
+        gallery: (!row.gallery.is_empty())
+            .then(|| GalleryScope { name: Name::stored(&row.gallery), id: row.gallery_id.map(GalleryId) }),
         cameras: row.cameras.iter().map(|camera| Name::stored(camera)).collect(),
         created: row.created,
         hash: Hash(row.hash),

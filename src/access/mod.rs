@@ -12,7 +12,7 @@ pub use audit::Action;
 pub use keyring::Keyring;
 pub use secret::{Hash, Secret};
 pub use sessions::{Credential, Sessions};
-pub use token::{Denied, Permission, Role, Token};
+pub use token::{Denied, GalleryScope, Permission, Role, Token};
 
 /// The authenticated author of a request.
 #[derive(Clone)]

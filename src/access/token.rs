@@ -1,6 +1,7 @@
 use tokio_util::sync::CancellationToken;
 
 use super::Hash;
+use crate::id::GalleryId;
 use crate::name::Name;
 
 /// What a token is for.
@@ -37,7 +38,7 @@ pub struct Token {
     /// What it is for.
     pub role: Role,
     /// The only gallery that it may use.
-    pub gallery: Option<Name>,
+    pub gallery: Option<GalleryScope>,
     /// The only camera ids that it may stream as, unless empty.
     pub cameras: Vec<Name>,
     /// Microseconds since 1970.
@@ -48,6 +49,16 @@ pub struct Token {
     pub revoked: CancellationToken,
 }
 
+/// The one gallery that a token is limited to. A later gallery of the same name is another gallery.
+#[derive(Clone, PartialEq)]
+pub struct GalleryScope {
+    /// Its name, which never changes.
+    pub name: Name,
+    /// Its id. A token that came from another site, or from an older release, after its gallery had been
+    /// deleted has none.
+    pub id: Option<GalleryId>,
+}
+
 /// The token does not allow the call.
 #[derive(Debug, thiserror::Error)]
 pub enum Denied {
@@ -55,6 +66,8 @@ pub enum Denied {
     Role(Role),
     #[error("this token is limited to gallery {0:?}")]
     Gallery(String),
+    #[error("this token is limited to a gallery {0:?} that has since been deleted or replaced")]
+    GalleryGone(String),
     #[error("this token may not stream as camera {0:?}")]
     Camera(String),
     #[error("a session cannot start another session")]
@@ -84,7 +97,7 @@ impl Token {
     /// Checks the role.
     pub fn may(&self, permission: Permission) -> Result<(), Denied> {
         match (self.role, permission, &self.gallery) {
-            (Role::Admin, Permission::Manage, Some(only)) => Err(Denied::Gallery(only.to_string())),
+            (Role::Admin, Permission::Manage, Some(only)) => Err(Denied::Gallery(only.name.to_string())),
             (Role::Admin, ..)
             | (Role::Viewer, Permission::View | Permission::Identify, _)
             | (Role::Camera, Permission::Stream | Permission::Identify, _) => Ok(()),
@@ -92,10 +105,11 @@ impl Token {
         }
     }
 
-    /// Checks the gallery.
+    /// Checks the gallery's name. Whoever looks that name up must also check that the token's own gallery
+    /// still exists.
     pub fn may_use(&self, gallery: &Name) -> Result<(), Denied> {
         match &self.gallery {
-            Some(only) if only != gallery => Err(Denied::Gallery(only.to_string())),
+            Some(only) if only.name != *gallery => Err(Denied::Gallery(only.name.to_string())),
             _ => Ok(()),
         }
     }

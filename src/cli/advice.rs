@@ -31,6 +31,7 @@ pub fn for_reason(reason: ErrorReason) -> Option<&'static str> {
         ErrorReason::NeedsRefit => "run `rlrc gallery refit` on it, or start the daemon with that pack",
         ErrorReason::NeedsCalibration => "run `rlrc calibrate` for that kind of features",
         ErrorReason::DatabaseDamaged => "move it aside, start the daemon again and run `rlrc restore`",
+        ErrorReason::SightingChanged => "look at `rlrc sightings list` again",
         ErrorReason::Unspecified => return None,
     })
 }

@@ -14,7 +14,7 @@ use super::long_running::stop_signal;
 use super::output::{self, Format, PrivateFile};
 use crate::client::Client;
 use crate::proto::{BackupRequest, ListGalleriesRequest, RestoreRequest};
-use crate::store::backup::Decoder;
+use crate::store::backup::BackupDecoder;
 
 /// The size in bytes of each message of a restore.
 const PIECE: usize = 1 << 20;
@@ -53,7 +53,7 @@ pub async fn backup(BackupArgs { file, format, connection }: BackupArgs) -> anyh
     let mut draft = PrivateFile::create(&file)?;
     let download = async {
         let mut pieces = connection.client()?.backup().backup(BackupRequest {}).await?.into_inner();
-        let (mut check, mut bytes) = (Decoder::default(), 0);
+        let (mut check, mut bytes) = (BackupDecoder::default(), 0);
         while let Some(piece) = pieces.message().await? {
             check.push(&piece.data)?;
             draft.write_all(&piece.data).with_context(|| format!("cannot write {}", file.display()))?;

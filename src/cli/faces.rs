@@ -1,10 +1,12 @@
 //! What the commands that send pictures share: choosing a face, reading a photo, printing a face.
 
+use std::io::Write;
 use std::path::Path;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use serde_json::{Value, json};
 
+use super::output::PrivateFile;
 use crate::proto::{self, FaceChoice, FaceState, LARGEST_UPLOAD};
 
 /// The most bytes of pictures in one request, which leaves room for its other fields.
@@ -44,6 +46,19 @@ pub fn read_photo(path: &Path) -> anyhow::Result<Vec<u8>> {
     let size = std::fs::metadata(path)?.len();
     ensure!(size <= BYTES_A_REQUEST as u64, "the file is over the limit of {} MB", BYTES_A_REQUEST >> 20);
     Ok(std::fs::read(path)?)
+}
+
+/// Makes sure that there is a folder to save faces in.
+pub fn create_folder(folder: &Path) -> anyhow::Result<()> {
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
+}
+
+/// Writes the picture of a face to a file in `folder` that is named by its id.
+pub fn save_crop(folder: &Path, id: i64, crop: &[u8]) -> anyhow::Result<()> {
+    let extension = if crop.starts_with(b"\x89PNG") { "png" } else { "jpg" };
+    let mut file = PrivateFile::create(&folder.join(format!("{id}.{extension}")))?;
+    file.write_all(crop)?;
+    file.finish()
 }
 
 /// A face as `--json` prints it.

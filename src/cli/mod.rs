@@ -10,6 +10,7 @@ mod completions;
 mod config;
 mod connection;
 mod console;
+mod corrections;
 mod enroll;
 mod eval;
 mod eval_open;
@@ -71,7 +72,9 @@ enum Command {
     Events(events::Args),
     /// List the faces that cameras saw lately, and enrol or correct them
     Sightings(sightings::Args),
-    /// List, create, delete and refit galleries
+    /// List and undo the "not this person" corrections of a person
+    Corrections(corrections::Args),
+    /// List, create, adjust, delete and refit galleries
     Gallery(gallery::Args),
     /// List, create and revoke tokens
     Tokens(tokens::Args),
@@ -137,6 +140,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Events(args) => block_on(events::run(args)),
         Command::Completions(args) => completions::run(args),
         Command::Sightings(args) => block_on(sightings::run(args)),
+        Command::Corrections(args) => block_on(corrections::run(args)),
         Command::Gallery(args) => block_on(gallery::run(args)),
         Command::Tokens(args) => block_on(tokens::run(args)),
         Command::Bench(args) => block_on(bench::run(*args)),

@@ -1,16 +1,15 @@
 //! `rlrc sightings`: the faces that cameras saw lately.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use serde_json::json;
 
 use super::advice;
 use super::connection::Calls;
 use super::enroll::is_success;
-use super::faces::word;
-use super::output::{self, PrivateFile};
+use super::faces::{create_folder, save_crop, word};
+use super::output;
 use crate::client::Client;
 use crate::proto::{EnrollSightingsRequest, ListSightingsRequest, RejectSightingRequest};
 use crate::service::limits::MAX_IMAGES_PER_REQUEST;
@@ -36,7 +35,11 @@ pub enum Action {
         force: bool,
     },
     /// Say that a sighting is not the person it was named as
-    Reject { id: i64 },
+    Reject {
+        id: i64,
+        /// The name that you saw on it. It is refused if it has another by now [default: the name it has]
+        name: Option<String>,
+    },
 }
 
 /// Runs `rlrc sightings`.
@@ -80,25 +83,41 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
             format.rows(&["id", "message"], rows)?;
             ensure!(verdicts.iter().all(is_success), "not every sighting was enrolled");
         }
-        Action::Reject { id } => {
-            api.reject_sighting(RejectSightingRequest { gallery, sighting_id: id }).await?;
-            format.done(json!({ "id": id }), "That face will not be given that name again")?;
+        Action::Reject { id, name } => {
+            let subject = match name {
+                Some(name) => name,
+                None => present_name(&client, &gallery, id).await?,
+            };
+            let request = RejectSightingRequest { gallery, sighting_id: id, subject: subject.clone() };
+            let correction = api.reject_sighting(request).await?.into_inner().correction.unwrap_or_default();
+            let (number, set_aside) = (correction.id, correction.samples_set_aside);
+            let object =
+                json!({ "id": id, "subject": subject, "correction": number, "samples_set_aside": set_aside });
+            let mut sentence = format!("That face will not be named {subject} again (correction {number})");
+            if set_aside > 0 {
+                sentence += &format!(". It was {set_aside} of their samples, now set aside");
+            }
+            format.done(object, sentence)?;
         }
     }
     Ok(())
 }
 
+/// The name that a sighting has now, or "" if it has none or is not kept.
+async fn present_name(client: &Client, gallery: &str, id: i64) -> anyhow::Result<String> {
+    let request = ListSightingsRequest { gallery: gallery.to_owned(), crops: false, sighting_ids: vec![id] };
+    let mut groups = client.sightings().list_sightings(request).await?.into_inner().groups;
+    Ok(groups.pop().map(|group| group.subject).unwrap_or_default())
+}
+
 async fn save_crops(client: &Client, gallery: &str, ids: &[i64], folder: &Path) -> anyhow::Result<()> {
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    create_folder(folder)?;
     for ids in ids.chunks(MAX_IMAGES_PER_REQUEST) {
         let request =
             ListSightingsRequest { gallery: gallery.to_owned(), crops: true, sighting_ids: ids.to_vec() };
         let groups = client.sightings().list_sightings(request).await?.into_inner().groups;
         for seen in groups.into_iter().flat_map(|group| group.sightings) {
-            let extension = if seen.crop.starts_with(b"\x89PNG") { "png" } else { "jpg" };
-            let mut file = PrivateFile::create(&folder.join(format!("{}.{extension}", seen.id)))?;
-            file.write_all(&seen.crop)?;
-            file.finish()?;
+            save_crop(folder, seen.id, &seen.crop)?;
         }
     }
     Ok(())

@@ -48,7 +48,10 @@ pub async fn run(Args { action, format, place: connection }: Args) -> anyhow::Re
     match action {
         Action::List => {
             let tokens = api.list_tokens(ListTokensRequest {}).await?.into_inner().tokens;
-            format.rows(&["name", "role", "gallery", "cameras", "created"], tokens.into_iter().map(row))?;
+            format.rows(
+                &["name", "role", "gallery", "gallery_gone", "cameras", "created"],
+                tokens.into_iter().map(row),
+            )?;
         }
         Action::Create { name, role, gallery, camera } => {
             let role = match role {
@@ -57,7 +60,7 @@ pub async fn run(Args { action, format, place: connection }: Args) -> anyhow::Re
                 RoleFlag::Admin => proto::Role::Admin,
             };
             let (role, gallery) = (role.into(), gallery.unwrap_or_default());
-            let token = Some(Token { name, role, gallery, cameras: camera, create_time: None });
+            let token = Some(Token { name, role, gallery, cameras: camera, ..Default::default() });
             let created = api.create_token(CreateTokenRequest { token }).await?.into_inner();
             let mut object = row(created.token.unwrap_or_default());
             object["secret"] = json!(created.secret);
@@ -76,6 +79,7 @@ fn row(token: Token) -> Value {
         "name": token.name,
         "role": word(token.role().as_str_name(), "ROLE_"),
         "gallery": (!token.gallery.is_empty()).then_some(&token.gallery),
+        "gallery_gone": token.gallery_gone,
         "cameras": token.cameras,
         "created": output::time(token.create_time),
     })

@@ -21,11 +21,11 @@ type CurrentGalleries = Arc<dyn Fn() -> Galleries + Send + Sync>;
 
 /// The daemon's events.
 pub struct Feed {
-    log: watch::Sender<Log>,
+    log: watch::Sender<EventLog>,
     galleries: CurrentGalleries,
 }
 
-struct Log {
+struct EventLog {
     events: VecDeque<Event>,
     end: Cursor,
 }
@@ -44,7 +44,7 @@ pub struct BadCursor;
 
 /// One reader's place in the feed.
 pub struct Subscription {
-    log: watch::Receiver<Log>,
+    log: watch::Receiver<EventLog>,
     galleries: CurrentGalleries,
     cursor: Cursor,
     missed: bool,
@@ -68,7 +68,10 @@ impl Feed {
     /// An empty feed. Each time an event is read, its names are looked up in what `galleries` returns.
     pub fn new(galleries: impl Fn() -> Galleries + Send + Sync + 'static) -> Self {
         let end = Cursor { run: rand::random(), next: 0 };
-        Self { log: watch::Sender::new(Log { events: VecDeque::new(), end }), galleries: Arc::new(galleries) }
+        Self {
+            log: watch::Sender::new(EventLog { events: VecDeque::new(), end }),
+            galleries: Arc::new(galleries),
+        }
     }
 
     /// Appends an event. This never waits for a reader.
@@ -145,7 +148,7 @@ impl FeedItem {
     }
 }
 
-impl Log {
+impl EventLog {
     fn oldest(&self) -> u64 {
         self.end.next - self.events.len() as u64
     }

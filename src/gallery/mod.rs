@@ -3,16 +3,19 @@
 //! A change clones a snapshot, which shares nearly all of its memory, refits the one subject
 //! concerned and publishes the result. Readers never wait.
 
+mod corrections;
 mod recipe;
 mod snapshot;
 mod subject;
 
 use std::sync::Arc;
 
+pub use corrections::samples_of_rejected_face;
 pub use recipe::{Recipe, Recipes};
 pub use snapshot::{Gallery, Unusable};
 pub use subject::{Match, Subject, feature_matrix};
 
+use crate::classify::open_set::StrangerRate;
 use crate::id::{GalleryId, SubjectId};
 use crate::name::Name;
 use crate::store::{StoreError, rows};
@@ -43,14 +46,21 @@ impl Galleries {
         self.ids.values().map(|id| &self.by_id[id])
     }
 
-    /// The galleries that `rows` list: as they are here, or empty if they are new.
+    /// The galleries that `rows` list, with the settings that the rows give. They hold the subjects that
+    /// they hold here, and none if they are new.
     pub fn listed(&self, rows: &[rows::Gallery], recipes: &Recipes) -> Result<Self, StoreError> {
         let mut listed = Self::default();
         for row in rows {
-            let gallery = match self.get(GalleryId(row.id)) {
+            let mut gallery = match self.get(GalleryId(row.id)) {
                 Some(gallery) => gallery.clone(),
                 None => Arc::new(Gallery::from_row(row, recipes)?),
             };
+            let rate = row.stranger_rate.map(StrangerRate::try_from).transpose();
+            let rate =
+                rate.map_err(|error| StoreError::Damaged(format!("in gallery {}, {error}", row.id)))?;
+            if gallery.own_rate != rate {
+                Arc::make_mut(&mut gallery).set_own_rate(rate, recipes);
+            }
             listed.ids.insert(gallery.name.clone(), gallery.id);
             listed.by_id.insert(gallery.id, gallery);
         }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use ndarray::ArrayView1;
 
-use super::subject::{Corrections, Subject, feature_matrix};
+use super::corrections::Corrections;
+use super::subject::{Subject, feature_matrix};
 use super::{Recipe, Recipes};
-use crate::classify::open_set::Recognizer;
-use crate::id::{GalleryId, SubjectId};
+use crate::classify::open_set::{Recognizer, StrangerRate};
+use crate::id::{GalleryId, SampleId, SubjectId};
 use crate::name::Name;
 use crate::store::{StoreError, rows};
 use crate::vision::Extractor;
@@ -22,6 +23,8 @@ pub struct Gallery {
     pub name: Name,
     /// The kind of features, fixed when the gallery is created.
     pub extractor: Extractor,
+    /// The share of strangers that it may name, if that is not the daemon's.
+    pub own_rate: Option<StrangerRate>,
     /// Its recognizer holds this gallery's subjects.
     recipe: Result<Recipe, Arc<str>>,
     by_id: imbl::HashMap<SubjectId, Arc<Subject>>,
@@ -52,13 +55,26 @@ impl Gallery {
     pub fn new(id: GalleryId, name: Name, extractor: Extractor, recipe: Result<Recipe, Arc<str>>) -> Self {
         let (by_id, by_name) = (imbl::HashMap::new(), imbl::OrdMap::new());
         let (foreign, outdated) = (imbl::OrdSet::new(), imbl::OrdSet::new());
-        Self { id, name, extractor, recipe, by_id, by_name, samples: 0, foreign, outdated }
+        Self { id, name, extractor, own_rate: None, recipe, by_id, by_name, samples: 0, foreign, outdated }
     }
 
     pub(super) fn from_row(row: &rows::Gallery, recipes: &Recipes) -> Result<Self, StoreError> {
         let unknown = |_| StoreError::Damaged(format!("gallery {} has features of an unknown kind", row.id));
         let extractor = row.extractor.parse().map_err(unknown)?;
         Ok(Self::new(GalleryId(row.id), Name::stored(&row.name), extractor, recipes.get(extractor)))
+    }
+
+    /// Gives it a stranger rate of its own, or with `None` that of `recipes`.
+    pub(super) fn set_own_rate(&mut self, rate: Option<StrangerRate>, recipes: &Recipes) {
+        self.own_rate = rate;
+        if let (Ok(own), Ok(usual)) = (&mut self.recipe, recipes.get(self.extractor)) {
+            own.recognizer.set_rate(rate.unwrap_or(usual.recognizer.rate()));
+        }
+    }
+
+    /// The share of strangers that it may name, unless the pack cannot recognise its kind of features.
+    pub fn stranger_rate(&self) -> Option<StrangerRate> {
+        self.recipe.as_ref().ok().map(|recipe| recipe.recognizer.rate())
     }
 
     /// The gallery's model and recognizer. Features of different models are never compared, so a
@@ -126,10 +142,17 @@ impl Gallery {
 
     /// Whether an admin has said that the face in `probe` is not this subject.
     pub fn bars(&self, subject: SubjectId, probe: ArrayView1<f32>) -> bool {
-        let corrections = self.subject(subject).and_then(|subject| subject.corrections.as_deref());
-        corrections
-            .zip(self.recognizer().ok())
-            .is_some_and(|(faces, recognizer)| faces.bar(probe, recognizer))
+        self.corrections(subject).is_some_and(|(faces, recognizer)| faces.bar(probe, recognizer))
+    }
+
+    /// The corrections that say that the face in `probe` is not this subject. One may be listed twice.
+    pub fn corrections_against(&self, subject: SubjectId, probe: ArrayView1<f32>) -> Vec<SampleId> {
+        let corrections = self.corrections(subject);
+        corrections.map_or(Vec::new(), |(faces, recognizer)| faces.against(probe, recognizer))
+    }
+
+    fn corrections(&self, subject: SubjectId) -> Option<(&Corrections, &Recognizer)> {
+        Some((self.subject(subject)?.corrections.as_deref()?, self.recognizer().ok()?))
     }
 
     /// Whether a face, compared with this subject alone, is accepted as them.
@@ -168,11 +191,9 @@ impl Gallery {
             } else if faces(false).any(rows::Sample::has_features) {
                 let own = feature_matrix(faces(false), *dimensions);
                 recognizer.insert(id.0, recognizer.fit(own.view()));
-                if subject.samples < person.samples.len() {
-                    let rejected = feature_matrix(faces(true), *dimensions);
-                    subject.corrections = Some(Box::new(Corrections { rejected, own }));
-                }
             }
+            subject.corrections =
+                (!self.foreign.contains(&id)).then(|| Corrections::of(person, *dimensions)).flatten();
         }
         self.samples += subject.samples;
         let subject = Arc::new(subject);

@@ -2,9 +2,10 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use ndarray::{Array2, ArrayView1, Axis};
+use ndarray::Array2;
 
-use crate::classify::open_set::{Candidate, Recognizer};
+use super::corrections::Corrections;
+use crate::classify::open_set::Candidate;
 use crate::id::SubjectId;
 use crate::name::Name;
 use crate::store::rows;
@@ -43,23 +44,6 @@ pub struct Match {
 impl From<&Candidate> for Match {
     fn from(candidate: &Candidate) -> Self {
         Self { subject: SubjectId(candidate.class), score: candidate.score }
-    }
-}
-
-/// Faces that an admin said are not the subject, beside those that are.
-pub(super) struct Corrections {
-    pub rejected: Array2<f32>,
-    pub own: Array2<f32>,
-}
-
-impl Corrections {
-    /// Whether `probe` is one of the rejected faces. A rejected face resembles the subject, so it
-    /// counts only when nearer than all the subject's samples; otherwise it would bar the subject too.
-    pub fn bar(&self, probe: ArrayView1<f32>, recognizer: &Recognizer) -> bool {
-        let nearest_own = self.own.dot(&probe).fold(f32::MIN, |a, &b| a.max(b));
-        self.rejected
-            .axis_iter(Axis(0))
-            .any(|face| face.dot(&probe) >= nearest_own && recognizer.alike(face, probe))
     }
 }
 

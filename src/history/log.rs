@@ -25,7 +25,8 @@ pub struct Sighting {
     pub time: SystemTime,
     /// The best look at it.
     pub portrait: Arc<Portrait>,
-    /// The subject that its track was named as, or that it was enrolled as.
+    /// The subject that its track was named as, or that it was enrolled as. A correction can hide that:
+    /// see [`Sighting::subject_in`].
     pub subject: Option<SubjectId>,
     /// An admin enrolled it, so its track no longer changes its subject or its portrait.
     pub enrolled: bool,
@@ -41,6 +42,11 @@ pub struct Sighting {
 }
 
 impl Sighting {
+    /// Whose name it has in `gallery`. It has none while a correction says that its face is not theirs.
+    pub fn subject_in(&self, gallery: &Gallery) -> Option<SubjectId> {
+        self.subject.filter(|&subject| !gallery.bars(subject, self.portrait.features.view()))
+    }
+
     /// Files it under a subject, or as unknown.
     pub fn set_subject(&mut self, subject: Option<SubjectId>) {
         (self.subject, self.erased_with) = (subject, subject.or(self.erased_with));
@@ -83,9 +89,12 @@ impl SightingLog {
         self.sightings.lock().get_mut(&id).map(change);
     }
 
-    /// The sightings of a gallery, oldest first.
+    /// Copies of the sightings of a gallery, oldest first, without the names that corrections hide.
     pub fn of(&self, gallery: &Gallery) -> Vec<Sighting> {
-        self.sightings.lock().values().filter(|sighting| sighting.belongs_to(gallery)).cloned().collect()
+        let mut found =
+            Vec::from_iter(self.sightings.lock().values().filter(|seen| seen.belongs_to(gallery)).cloned());
+        found.iter_mut().for_each(|sighting| sighting.subject = sighting.subject_in(gallery));
+        found
     }
 
     /// Erases the sightings that `keep` does not accept.
@@ -93,9 +102,18 @@ impl SightingLog {
         self.sightings.lock().retain(|_, sighting| keep(sighting));
     }
 
-    /// Erases the sightings of galleries and people that have been deleted.
-    pub fn erase_deleted(&self, galleries: &Galleries) {
-        self.retain(|sighting| galleries.get(sighting.gallery).is_some_and(|held| sighting.belongs_to(held)));
+    /// Erases the sightings of the galleries and people that were deleted between two snapshots. A face
+    /// that a correction said was not the deleted person's is somebody else's, and stays as unknown.
+    pub fn erase_deleted(&self, before: &Galleries, after: &Galleries) {
+        self.sightings.lock().retain(|_, sighting| {
+            let Some(gallery) = after.get(sighting.gallery) else { return false };
+            if sighting.belongs_to(gallery) {
+                return true;
+            }
+            let linked = before.get(sighting.gallery).zip(sighting.erased_with);
+            (sighting.subject, sighting.erased_with, sighting.enrolled) = (None, None, false);
+            linked.is_some_and(|(gallery, subject)| gallery.bars(subject, sighting.portrait.features.view()))
+        });
     }
 
     /// Erases the sightings that are too old.

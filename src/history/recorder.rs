@@ -49,7 +49,7 @@ impl SightingRecorder {
 
     fn file(&mut self, gallery: &Gallery, portrait: &Arc<Portrait>, stretch: u32, verdict: Verdict) {
         let subject = verdict.known().map(|matched| matched.subject);
-        let held = self.sightings_of(portrait.track);
+        let held = self.sightings_of(gallery, portrait.track);
         let of_stretch = held.iter().find(|sighting| sighting.stretch == stretch);
         if of_stretch.is_some_and(|sighting| sighting.enrolled) {
             return;
@@ -102,7 +102,7 @@ impl SightingRecorder {
 
     /// The track's sighting keeps a withdrawn name only if its portrait, taken alone, is accepted as them.
     fn withdraw(&self, gallery: &Gallery, track: TrackId, subject: SubjectId) {
-        for sighting in self.sightings_of(track) {
+        for sighting in self.sightings_of(gallery, track) {
             let features = sighting.portrait.features.view();
             if sighting.subject == Some(subject) && !sighting.enrolled && !gallery.accepts(subject, features)
             {
@@ -111,8 +111,10 @@ impl SightingRecorder {
         }
     }
 
-    fn sightings_of(&self, track: TrackId) -> Vec<Sighting> {
-        self.tracks.get(&track).into_iter().flatten().filter_map(|&id| self.log.get(id)).collect()
+    /// Copies of a track's sightings, without the names that corrections hide.
+    fn sightings_of(&self, gallery: &Gallery, track: TrackId) -> Vec<Sighting> {
+        let kept = self.tracks.get(&track).into_iter().flatten().filter_map(|&id| self.log.get(id));
+        kept.map(|sighting| Sighting { subject: sighting.subject_in(gallery), ..sighting }).collect()
     }
 }
 

@@ -16,24 +16,24 @@ const MOST_FIELDS: usize = 1 << 17;
 pub struct Codec<T, U>(ProstCodec<T, U>);
 
 /// Counts a message's fields before decoding it.
-pub struct Decoder<U>(ProstDecoder<U>);
+pub struct BoundedDecoder<U>(ProstDecoder<U>);
 
 impl<T: Message + 'static, U: Message + Default + 'static> codec::Codec for Codec<T, U> {
     type Encode = T;
     type Decode = U;
     type Encoder = ProstEncoder<T>;
-    type Decoder = Decoder<U>;
+    type Decoder = BoundedDecoder<U>;
 
     fn encoder(&mut self) -> Self::Encoder {
         self.0.encoder()
     }
 
     fn decoder(&mut self) -> Self::Decoder {
-        Decoder(self.0.decoder())
+        BoundedDecoder(self.0.decoder())
     }
 }
 
-impl<U: Message + Default> codec::Decoder for Decoder<U> {
+impl<U: Message + Default> codec::Decoder for BoundedDecoder<U> {
     type Item = U;
     type Error = Status;
 

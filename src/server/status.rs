@@ -78,6 +78,9 @@ fn reason(error: &Error) -> Option<ErrorReason> {
         Error::BadRequest(BadRequest::Picture(EnrollOutcome::SeveralFaces(_))) => ErrorReason::SeveralFaces,
         Error::Precondition(Precondition::GalleryNotEmpty(_)) => ErrorReason::GalleryNotEmpty,
         Error::Precondition(Precondition::PeopleEnrolled) => ErrorReason::PeopleEnrolled,
+        Error::Precondition(Precondition::SightingChanged { .. } | Precondition::UnnamedSighting) => {
+            ErrorReason::SightingChanged
+        }
         Error::Unusable(Unusable::OtherPack(_)) => ErrorReason::NeedsRefit,
         Error::Unusable(Unusable::Uncalibrated(_)) => ErrorReason::NeedsCalibration,
         Error::Store(StoreError::Damaged(_)) => ErrorReason::DatabaseDamaged,

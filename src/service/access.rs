@@ -9,6 +9,7 @@ use super::page::page_size;
 use super::replica::Replica;
 use super::{BadRequest, Error, Page, Precondition};
 use crate::access::{Action, Caller, Credential, Denied, Hash, Permission, Role, Secret, Sessions, Token};
+use crate::gallery::Gallery;
 use crate::name::Name;
 use crate::store::rows::{self, AuditEntry, Record};
 
@@ -42,8 +43,10 @@ impl Access {
     /// Finds who presented `secret`.
     pub fn authenticate(&self, secret: &str, request_key: Option<&[u8]>) -> Result<Caller, Error> {
         let hash = Hash::of(secret);
-        let own = self.replica.snapshot().keyring.get(&hash).map(|token| (token.clone(), Credential::Token));
+        let snapshot = self.replica.snapshot();
+        let own = snapshot.keyring.get(&hash).map(|token| (token.clone(), Credential::Token));
         let (token, credential) = own.or_else(|| self.sessions.redeem(&hash)).ok_or(Error::BadToken)?;
+        snapshot.check_scope(&token)?;
         Ok(Caller { token, credential, request_key: request_key.map(Hash::of) })
     }
 
@@ -98,7 +101,7 @@ impl Access {
                 return Err(exists());
             }
             at_most(limits::MAX_TOKENS, "tokens", change.before.keyring.iter().len() + 1)?;
-            gallery.iter().try_for_each(|name| change.before.gallery(name).map(drop))?;
+            let gallery = gallery.map(|name| change.before.gallery(&name)).transpose()?;
             insert_token(change, &secret, &name, role, gallery, &cameras).await
         });
         // A repeated request finds no token with this secret. The first one's cannot be shown again.
@@ -106,12 +109,14 @@ impl Access {
         Ok((token, secret))
     }
 
-    /// The live tokens, in order of name.
-    pub fn list_tokens(&self, caller: &Caller) -> Result<Vec<Arc<Token>>, Error> {
+    /// The live tokens, in order of name, each with whether the gallery that it is limited to is gone.
+    pub fn list_tokens(&self, caller: &Caller) -> Result<Vec<(Arc<Token>, bool)>, Error> {
         caller.token.may(Permission::Manage)?;
         self.replica.check_fresh()?;
-        let mut tokens: Vec<_> = self.replica.snapshot().keyring.iter().cloned().collect();
-        tokens.sort_by(|a, b| a.name.cmp(&b.name));
+        let snapshot = self.replica.snapshot();
+        let listed = |token: &Arc<Token>| (token.clone(), snapshot.check_scope(token).is_err());
+        let mut tokens: Vec<_> = snapshot.keyring.iter().map(listed).collect();
+        tokens.sort_by(|a, b| a.0.name.cmp(&b.0.name));
         Ok(tokens)
     }
 
@@ -177,14 +182,15 @@ async fn insert_token(
     secret: &Secret,
     name: &str,
     role: Role,
-    gallery: Option<Name>,
+    gallery: Option<Arc<Gallery>>,
     cameras: &[Name],
 ) -> Result<(), Error> {
     let row = rows::Token {
         hash: secret.hash().0,
         name: name.to_owned(),
         role: role.name().to_owned(),
-        gallery: gallery.as_deref().unwrap_or_default().to_owned(),
+        gallery: gallery.as_ref().map(|gallery| gallery.name.to_string()).unwrap_or_default(),
+        gallery_id: gallery.map(|gallery| gallery.id.0),
         cameras: cameras.iter().map(Name::to_string).collect(),
         created: rows::now(),
         revoked: false,

@@ -39,6 +39,7 @@ impl Capture {
             quality: self.look.quality.score,
             model: recipe.model.to_string(),
             features: self.look.features.to_vec(),
+            set_aside_by: None,
         };
         // Loading refuses such a row, so storing it would lock the operator out.
         if !sample.is_intact() || sample.features.len() != recipe.dimensions {

@@ -50,6 +50,7 @@ impl Replica {
         let mut change = self.begin_change(&caller.token.name, action, target).await?;
         // The token may have been revoked while the request waited.
         change.before.keyring.get(&caller.token.hash).ok_or(Error::BadToken)?;
+        change.before.check_scope(&caller.token)?;
         if let Some(key) = &caller.request_key {
             let key = Hash::of([&caller.token.hash.0, action.name(), target, &key.0].join("\n")).0;
             if change.writer.has_request_key(&key).await? {

@@ -1,5 +1,6 @@
 //! Adding samples: an outcome for each image, and one transaction for all that are accepted.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Error;
@@ -37,7 +38,7 @@ pub enum EnrollOutcome {
     Unreadable(#[from] FrameError),
     #[error("no face was found")]
     NoFace,
-    #[error("there are {0} faces, and the request does not say which one")]
+    #[error("there are {0} faces")]
     SeveralFaces(usize),
     #[error("{0}")]
     Flawed(Flaw),
@@ -145,7 +146,8 @@ struct Assessment {
     /// The person, if they exist.
     subject: Option<SubjectId>,
     samples: Vec<rows::Sample>,
-    corrections: Vec<rows::Sample>,
+    /// The corrections, and the samples that they set aside.
+    rejected: Vec<rows::Sample>,
     /// One for each face.
     refusals: Vec<Option<Refusal>>,
     /// The faces are frames of a video that has been enrolled before.
@@ -165,7 +167,7 @@ impl Assessment {
         if let Some(id) = subject {
             stored = reader.person(id).await?.ok_or(Error::Raced("the subject"))?.samples;
         }
-        let (corrections, samples): (Vec<_>, Vec<_>) = stored.into_iter().partition(|row| row.rejected);
+        let (rejected, samples): (Vec<_>, Vec<_>) = stored.into_iter().partition(|row| row.rejected);
         let looks: Vec<Look> = faces.iter().map(|face| face.look.clone()).collect();
         let known_video =
             options.from_video && looks.iter().any(|look| same_sample(&samples, look).is_some());
@@ -173,7 +175,7 @@ impl Assessment {
             (feature_matrix(samples.iter(), recipe.dimensions), recipe.recognizer.clone());
         let own = subject.map(|id| id.0);
         let refusals = compute(move || review(&looks, existing.view(), own, &recognizer, options)).await?;
-        Ok(Self { gallery, subject, samples, corrections, refusals, known_video })
+        Ok(Self { gallery, subject, samples, rejected, refusals, known_video })
     }
 
     /// Stores the faces that pass, creating the subject if need be.
@@ -183,13 +185,14 @@ impl Assessment {
         name: &Name,
         faces: &[&Capture],
     ) -> Result<Vec<EnrollOutcome>, Error> {
-        let (mut outcomes, samples_before) = (Vec::new(), self.samples.len());
+        let (mut outcomes, stored_before) = (Vec::new(), (self.samples.len(), self.rejected.len()));
+        self.overrule_corrections(change, faces).await?;
         for (index, face) in faces.iter().enumerate() {
             if let Some(outcome) = self.reason_to_skip(index, face) {
                 outcomes.push(outcome);
                 continue;
             }
-            let stored = self.samples.len() + self.corrections.len();
+            let stored = self.samples.len() + self.rejected.len();
             at_most(limits::MAX_SAMPLES_PER_SUBJECT, "samples of one subject", stored + 1)?;
             let subject = match self.subject {
                 Some(id) => id,
@@ -199,10 +202,31 @@ impl Assessment {
             let sample = face.store(change, self.gallery.recipe()?, subject, false).await?;
             outcomes.push(EnrollOutcome::Accepted(SampleId(self.samples.push_mut(sample).id)));
         }
-        if self.samples.len() == samples_before {
+        if (self.samples.len(), self.rejected.len()) == stored_before {
             change.discard();
         }
         Ok(outcomes)
+    }
+
+    /// Undoes the corrections that would keep the name from any face that is about to be stored. The
+    /// admin's later word stands.
+    async fn overrule_corrections(&mut self, change: &mut Change, faces: &[&Capture]) -> Result<(), Error> {
+        let Some(subject) = self.subject.filter(|_| !self.rejected.is_empty()) else { return Ok(()) };
+        let passing =
+            faces.iter().enumerate().filter(|&(index, face)| self.reason_to_skip(index, face).is_none());
+        let (looks, gallery) =
+            (Vec::from_iter(passing.map(|(_, face)| face.look.features.clone())), self.gallery.clone());
+        let overruled: BTreeSet<_> = compute(move || {
+            looks.iter().flat_map(|look| gallery.corrections_against(subject, look.view())).collect()
+        })
+        .await?;
+        for id in overruled {
+            change.concerns(subject);
+            change.writer.delete_correction(subject, id).await?;
+            self.rejected.retain(|row| row.id != id.0);
+            self.samples.extend(self.rejected.extract_if(.., |row| row.set_aside_by == Some(id.0)));
+        }
+        Ok(())
     }
 
     /// The outcomes for a request that has been carried out before, and so adds nothing now.

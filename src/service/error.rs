@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::enroll::EnrollOutcome;
 use crate::access::Denied;
+use crate::classify::open_set::RateError;
 use crate::events::BadCursor;
 use crate::gallery::Unusable;
 use crate::ingest::FrameError;
@@ -86,6 +87,8 @@ pub enum BadRequest {
     PageToken,
     #[error(transparent)]
     Features(#[from] UnknownExtractor),
+    #[error(transparent)]
+    Rate(#[from] RateError),
     #[error("the role must be camera, viewer or admin")]
     NoRole,
     #[error("only a camera token can be bound to camera ids")]
@@ -124,6 +127,8 @@ pub enum Precondition {
     NoSamples(Name),
     #[error("the sighting has no name to take back")]
     UnnamedSighting,
+    #[error("the sighting is now filed under {:?}, and not under {:?}", &**now, &**expected)]
+    SightingChanged { expected: Name, now: Name },
     #[error("this is the only admin token: create another first")]
     OnlyAdminToken,
     #[error("the given admin token has been revoked: choose a new one")]

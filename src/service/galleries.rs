@@ -1,4 +1,4 @@
-//! Creating, listing and deleting galleries.
+//! Creating, listing, adjusting and deleting galleries.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use super::replica::Replica;
 use super::request::{GalleryFilter, gallery_name};
 use super::{BadRequest, Error, Precondition};
 use crate::access::{Action, Caller, Permission};
+use crate::classify::open_set::StrangerRate;
 use crate::gallery::{self, Gallery, Unusable};
 use crate::models::FallbacksInUse;
 use crate::pipeline::Pool;
@@ -27,13 +28,20 @@ impl GalleryAdmin {
         Self { replica, stills, fallbacks }
     }
 
-    /// Creates an empty gallery with the named kind of features.
-    pub async fn create(&self, caller: &Caller, name: &str, features: &str) -> Result<Arc<Gallery>, Error> {
+    /// Creates an empty gallery with the named kind of features, and with its own stranger rate if given.
+    pub async fn create(
+        &self,
+        caller: &Caller,
+        name: &str,
+        features: &str,
+        rate: Option<f64>,
+    ) -> Result<Arc<Gallery>, Error> {
         let name = gallery_name(caller, Permission::Manage, name)?;
         let extractor = match features {
             "" => Extractor::Embedding,
             _ => features.parse::<Extractor>().map_err(BadRequest::from)?,
         };
+        check_rate(rate)?;
         self.replica.recipes.get(extractor).map_err(Unusable::Uncalibrated)?;
 
         let created = self.replica.change(caller, Action::CreateGallery, &name, async |change| {
@@ -42,7 +50,13 @@ impl GalleryAdmin {
             }
             at_most(limits::MAX_GALLERIES, "galleries", change.before.galleries.iter().len() + 1)?;
             let id = change.writer.new_id();
-            let row = rows::Gallery { id, name: name.to_string(), extractor: extractor.to_string() };
+            let row = rows::Gallery {
+                id,
+                name: name.to_string(),
+                extractor: extractor.to_string(),
+                stranger_rate: rate,
+                created: Some(rows::now()),
+            };
             Ok(change.writer.insert(vec![Record::Gallery(row)]).await?)
         });
         created.await?.after.gallery(&name)
@@ -53,6 +67,22 @@ impl GalleryAdmin {
         let filter = GalleryFilter::new(caller, "")?;
         let visible = |gallery: &&Arc<Gallery>| filter.covers(gallery.id, &gallery.name);
         Ok(self.replica.snapshot().galleries.iter().filter(visible).cloned().collect())
+    }
+
+    /// Gives a gallery its own stranger rate, or with `None` the daemon's.
+    pub async fn set_stranger_rate(
+        &self,
+        caller: &Caller,
+        name: &str,
+        rate: Option<f64>,
+    ) -> Result<Arc<Gallery>, Error> {
+        let name = gallery_name(caller, Permission::Edit, name)?;
+        check_rate(rate)?;
+        let set = self.replica.change(caller, Action::SetStrangerRate, &name, async |change| {
+            let id = change.before.gallery(&name)?.id;
+            Ok(change.writer.set_stranger_rate(id, rate).await?)
+        });
+        set.await?.after.gallery(&name)
     }
 
     /// Erases a gallery. One that has subjects needs `force`.
@@ -70,4 +100,8 @@ impl GalleryAdmin {
         });
         deleted.await.map(drop)
     }
+}
+
+fn check_rate(rate: Option<f64>) -> Result<(), BadRequest> {
+    Ok(rate.map(StrangerRate::try_from).transpose().map(drop)?)
 }

@@ -16,6 +16,7 @@ use crate::gallery::{Gallery, Subject};
 use crate::id::SubjectId;
 use crate::name::{self, Name};
 use crate::pipeline::Pool;
+use crate::store::Writer;
 use crate::store::rows::{self, Record};
 
 /// The operations on subjects, and on the faces that are stored for them.
@@ -98,13 +99,28 @@ impl People {
 
     /// Erases a subject from the database and the sightings. Events no longer give their name.
     pub async fn delete(&self, caller: &Caller, gallery: &str, name: &str) -> Result<(), Error> {
+        self.change_subject(caller, Action::DeleteSubject, gallery, name, async |writer, id| {
+            Ok(writer.delete_subject(id).await?)
+        })
+        .await
+    }
+
+    /// Runs `apply` as one change to a subject, for a caller who may edit the gallery.
+    pub(super) async fn change_subject(
+        &self,
+        caller: &Caller,
+        action: Action,
+        gallery: &str,
+        name: &str,
+        apply: impl AsyncFnOnce(&mut Writer, SubjectId) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let (gallery, name) = (gallery_name(caller, Permission::Edit, gallery)?, subject_name(name)?);
-        let deleted = self.replica.change(caller, Action::DeleteSubject, &gallery, async |change| {
+        let changed = self.replica.change(caller, action, &gallery, async |change| {
             let id = subject_in(&*change.before.gallery(&gallery)?, &name)?.id;
             change.concerns(id);
-            Ok(change.writer.delete_subject(id).await?)
+            apply(&mut change.writer, id).await
         });
-        deleted.await.map(drop)
+        changed.await.map(drop)
     }
 }
 

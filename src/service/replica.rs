@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 
 use super::tasks::compute;
 use super::{Error, request};
-use crate::access::{Action, Caller, Keyring, Permission};
+use crate::access::{Action, Caller, Denied, Keyring, Permission, Token};
 use crate::gallery::{Galleries, Gallery, Recipes};
 use crate::history::SightingLog;
 use crate::id::{GalleryId, SubjectId};
@@ -40,6 +40,13 @@ impl Snapshot {
     /// The gallery with this name.
     pub fn gallery(&self, name: &Name) -> Result<Arc<Gallery>, Error> {
         self.galleries.named(name).cloned().ok_or_else(|| Error::NotFound("gallery", name.to_string()))
+    }
+
+    /// Refuses a token that is limited to a gallery that no longer exists.
+    pub fn check_scope(&self, token: &Token) -> Result<(), Denied> {
+        let Some(scope) = &token.gallery else { return Ok(()) };
+        let exists = self.galleries.named(&scope.name).is_some_and(|gallery| Some(gallery.id) == scope.id);
+        if exists { Ok(()) } else { Err(Denied::GalleryGone(scope.name.to_string())) }
     }
 
     /// The gallery with this name, provided that it is still the one with this id.
@@ -97,7 +104,9 @@ impl Replica {
     ) -> Result<Arc<Gallery>, Error> {
         let name = request::gallery_name(caller, permission, name)?;
         self.check_fresh()?;
-        self.snapshot().gallery(&name)
+        let snapshot = self.snapshot();
+        snapshot.check_scope(&caller.token)?;
+        snapshot.gallery(&name)
     }
 
     /// For how long another replica's change could have gone unseen.
@@ -143,7 +152,7 @@ impl Replica {
         if has_any(changes, &[Action::CreateToken, Action::RevokeToken]) {
             keyring = Arc::new(keyring.updated(reader.tokens().await?));
         }
-        if has_any(changes, &[Action::CreateGallery, Action::DeleteGallery]) {
+        if has_any(changes, &[Action::CreateGallery, Action::DeleteGallery, Action::SetStrangerRate]) {
             galleries = galleries.listed(&reader.galleries().await?, &self.recipes)?;
         }
         let refits = changes.iter().filter(|change| change.action == Action::RefitGallery.name());
@@ -174,7 +183,7 @@ impl Replica {
             self.sightings.retain(|sighting| refitted.iter().all(|gallery| gallery.id != sighting.gallery));
         }
         if has_any(changes, &[Action::DeleteSubject, Action::DeleteGallery]) {
-            self.sightings.erase_deleted(&galleries);
+            self.sightings.erase_deleted(&held.galleries, &galleries);
         }
         Ok(())
     }
@@ -203,7 +212,7 @@ impl Replica {
         reader: &mut Reader,
     ) -> Result<(), Error> {
         let version = reader.version().await?;
-        let change = reader.changes_from(version, 1).await?.first().map(|change| change.id);
+        let change = reader.last_change().await?.map(|change| change.id);
         self.current.store(Arc::new(Snapshot { version, change, galleries, keyring }));
         Ok(())
     }

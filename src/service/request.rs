@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Error;
-use crate::access::{Caller, Permission};
+use crate::access::{Caller, GalleryScope, Permission};
 use crate::gallery::{self, Gallery, Subject};
 use crate::id::GalleryId;
 use crate::name::Name;
@@ -20,19 +20,23 @@ pub fn gallery_name(caller: &Caller, permission: Permission, gallery: &str) -> R
 pub struct GalleryFilter {
     /// The one gallery that the request or its token names, if either does.
     pub name: Option<Name>,
+    /// The gallery that the token is limited to, if it is.
+    scope: Option<GalleryScope>,
 }
 
 impl GalleryFilter {
     /// The filter of a request for `gallery`, or for all that the caller may view if that is empty.
     pub fn new(caller: &Caller, gallery: &str) -> Result<Self, Error> {
         caller.token.may(Permission::View)?;
-        let name = Name::optional("gallery name", gallery)?.or_else(|| caller.token.gallery.clone());
+        let scope = caller.token.gallery.as_ref();
+        let name = Name::optional("gallery name", gallery)?.or_else(|| Some(scope?.name.clone()));
         name.iter().try_for_each(|name| caller.token.may_use(name))?;
-        Ok(Self { name })
+        Ok(Self { name, scope: scope.cloned() })
     }
 
-    pub fn covers(&self, _id: GalleryId, name: &Name) -> bool {
+    pub fn covers(&self, id: GalleryId, name: &Name) -> bool {
         self.name.as_ref().is_none_or(|only| only == name)
+            && self.scope.as_ref().is_none_or(|scope| scope.id == Some(id))
     }
 }
 

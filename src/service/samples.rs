@@ -4,7 +4,7 @@ use ndarray::{ArrayView1, Axis};
 
 use super::page::page_size;
 use super::people::People;
-use super::request::{gallery_name, subject_in, subject_name};
+use super::request::{subject_in, subject_name};
 use super::{BadRequest, Error, Page};
 use crate::access::{Action, Caller, Permission};
 use crate::gallery::{Gallery, Recipe, feature_matrix};
@@ -15,71 +15,83 @@ use crate::store::rows::{self, Person};
 /// A page of crops must fit in one response.
 const MAX_SAMPLES_PER_PAGE: usize = 50;
 
-/// What a listing of samples should hold.
-pub struct SampleQuery<'a> {
+/// What a listing of samples or corrections should hold.
+pub struct FaceQuery<'a> {
     /// How many at most, or zero for the default.
     pub size: u32,
     /// From the previous page.
     pub token: &'a str,
-    /// Fetch each sample's picture.
+    /// Fetch each face's picture.
     pub crops: bool,
-    /// Find the samples that fit someone else better.
-    pub check: bool,
 }
 
-/// One sample in a listing.
-pub struct ListedSample {
+/// One stored face in a listing.
+pub struct StoredFace {
     /// As stored.
     pub row: rows::Sample,
     /// Its picture, if asked for.
     pub crop: Vec<u8>,
+}
+
+/// One sample in a listing.
+pub struct ListedSample {
+    /// The sample.
+    pub face: StoredFace,
     /// Whom it fits better than its own subject, if asked for.
     pub fits_better: Option<Name>,
 }
 
 impl People {
-    /// A page of a subject's samples, oldest first.
+    /// A page of a subject's samples, oldest first. With `check`, it finds those that fit someone else better.
     pub async fn list_samples(
         &self,
         caller: &Caller,
         gallery: &str,
         subject: &str,
-        query: SampleQuery<'_>,
+        query: FaceQuery<'_>,
+        check: bool,
     ) -> Result<Page<ListedSample>, Error> {
         let gallery = self.replica.gallery(caller, Permission::View, gallery)?;
         let subject = subject_in(&gallery, &subject_name(subject)?)?;
-        let after = if query.token.is_empty() {
-            0
-        } else {
-            query.token.parse().map_err(|_| BadRequest::PageToken)?
+        let (person, page) = self.stored_faces(subject.id, &query, |row| !row.rejected).await?;
+        let items = page.items.into_iter().map(|face| ListedSample { face, fits_better: None }).collect();
+        let mut page = Page { items, next: page.next };
+        if !check {
+            return Ok(page);
+        }
+        let find_misfits = move |_: &mut _| {
+            for sample in &mut page.items {
+                sample.fits_better = fits_better(&gallery, &person, &sample.face.row);
+            }
+            Ok(page)
         };
-        let size = page_size(query.size, MAX_SAMPLES_PER_PAGE);
+        self.stills.run(find_misfits).await
+    }
 
+    /// All that is stored for a subject, and a page of those of their faces that are `wanted`.
+    pub(super) async fn stored_faces(
+        &self,
+        subject: SubjectId,
+        query: &FaceQuery<'_>,
+        wanted: fn(&rows::Sample) -> bool,
+    ) -> Result<(Person, Page<StoredFace>), Error> {
+        let after =
+            if query.token.is_empty() { 0 } else { query.token.parse().or(Err(BadRequest::PageToken))? };
+        let size = page_size(query.size, MAX_SAMPLES_PER_PAGE);
         let mut reader = self.replica.store.read().await?;
-        let mut person = reader.person(subject.id).await?.ok_or(Error::Raced("the subject"))?;
-        person.samples.retain(|row| !row.rejected);
-        let rows = person.samples.iter().filter(|row| row.id > after).take(size + 1);
-        let items =
-            rows.map(|row| ListedSample { row: row.clone(), crop: Vec::new(), fits_better: None }).collect();
-        let mut page = Page::cut(items, size, |last: &ListedSample| last.row.id.to_string());
-        if let (true, Some(last)) = (query.crops, page.items.last()) {
-            for crop in reader.crops(subject.id, SampleId(after + 1)..=SampleId(last.row.id)).await? {
-                if let Some(sample) = page.items.iter_mut().find(|sample| sample.row.id == crop.sample_id) {
-                    sample.crop = crop.image;
+        let person = reader.person(subject).await?.ok_or(Error::Raced("the subject"))?;
+        let rows = person.samples.iter().filter(|row| row.id > after && wanted(row)).take(size + 1);
+        let items = rows.map(|row| StoredFace { row: row.clone(), crop: Vec::new() }).collect();
+        let mut page = Page::cut(items, size, |last: &StoredFace| last.row.id.to_string());
+        if let (true, Some(first), Some(last)) = (query.crops, page.items.first(), page.items.last()) {
+            for crop in reader.crops(subject, SampleId(first.row.id)..=SampleId(last.row.id)).await? {
+                if let Some(face) = page.items.iter_mut().find(|face| face.row.id == crop.sample_id) {
+                    face.crop = crop.image;
                 }
             }
         }
         reader.end().await?;
-        if !query.check {
-            return Ok(page);
-        }
-        let check = move |_: &mut _| {
-            for sample in &mut page.items {
-                sample.fits_better = fits_better(&gallery, &person, &sample.row);
-            }
-            Ok(page)
-        };
-        self.stills.run(check).await
+        Ok((person, page))
     }
 
     /// Erases one sample.
@@ -90,14 +102,12 @@ impl People {
         subject: &str,
         id: SampleId,
     ) -> Result<(), Error> {
-        let (gallery, subject) = (gallery_name(caller, Permission::Edit, gallery)?, subject_name(subject)?);
-        let deleted = self.replica.change(caller, Action::DeleteSample, &gallery, async |change| {
-            let subject = subject_in(&*change.before.gallery(&gallery)?, &subject)?.id;
-            change.concerns(subject);
-            let found = change.writer.delete_sample(subject, id).await?;
-            if found { Ok(()) } else { Err(Error::NotFound("sample", id.to_string())) }
-        });
-        deleted.await.map(drop)
+        let done =
+            self.change_subject(caller, Action::DeleteSample, gallery, subject, async |writer, subject| {
+                let found = writer.delete_sample(subject, id).await?;
+                if found { Ok(()) } else { Err(Error::NotFound("sample", id.to_string())) }
+            });
+        done.await
     }
 }
 
@@ -109,7 +119,8 @@ fn fits_better(gallery: &Gallery, person: &Person, sample: &rows::Sample) -> Opt
         return None;
     }
     let own = person.subject.id;
-    let rest = feature_matrix(person.samples.iter().filter(|row| row.id != sample.id), dimensions);
+    let rest =
+        feature_matrix(person.samples.iter().filter(|row| !row.rejected && row.id != sample.id), dimensions);
     recognizer.remove(own);
     if !rest.is_empty() {
         recognizer.insert(own, recognizer.fit(rest.view()));

@@ -1,16 +1,16 @@
-//! Listing what cameras saw, enrolling people from it, and correcting wrong names.
+//! Listing what cameras saw, and enrolling people from it.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::Error;
 use super::capture::Capture;
 use super::enroll::{EnrollOutcome, Enrolled, Enrollment};
 use super::limits::{self, at_most, check_picture_count};
 use super::replica::Replica;
 use super::request::subject_name;
-use super::{Error, Precondition};
-use crate::access::{Action, Caller, Permission};
+use crate::access::{Caller, Permission};
 use crate::classify::open_set::Recognizer;
 use crate::gallery::Gallery;
 use crate::history::{Sighting, SightingLog};
@@ -38,8 +38,8 @@ pub struct ListedSighting {
 
 /// The operations on sightings.
 pub struct Sightings {
-    replica: Arc<Replica>,
-    stills: Pool,
+    pub(super) replica: Arc<Replica>,
+    pub(super) stills: Pool,
     log: Arc<SightingLog>,
     enrollment: Enrollment,
 }
@@ -103,7 +103,10 @@ impl Sightings {
         let (gallery, subject) =
             (self.replica.gallery(caller, Permission::Edit, gallery)?, subject_name(subject)?);
         check_picture_count("sightings", ids.len())?;
-        let crops = self.find(&gallery, ids)?.iter().map(|sighting| sighting.portrait.crop.clone()).collect();
+        let crops = ids
+            .iter()
+            .map(|&id| Ok(self.find(&gallery, id)?.portrait.crop.clone()))
+            .collect::<Result<_, Error>>()?;
         let extractor = gallery.extractor;
         let captures = self
             .stills
@@ -129,29 +132,9 @@ impl Sightings {
         Ok(enrolled)
     }
 
-    /// Records that a named sighting is not that person, so that its face is not given the name again.
-    pub async fn reject(&self, caller: &Caller, gallery: &str, id: SightingId) -> Result<(), Error> {
-        let gallery = self.replica.gallery(caller, Permission::Edit, gallery)?;
-        let sighting = self.find(&gallery, &[id])?.remove(0);
-        let (crop, extractor) = (sighting.portrait.crop.clone(), gallery.extractor);
-        let capture = self.stills.run(move |worker| Capture::of_crop(worker, crop, extractor)).await?;
-
-        let stored = self.replica.change(caller, Action::RejectSighting, &gallery.name, async |change| {
-            let subject = sighting.subject.ok_or(Precondition::UnnamedSighting)?;
-            let gallery = change.latest(&gallery)?;
-            let held = change.writer.person(subject).await?.ok_or(Error::Raced("the subject"))?.samples.len();
-            at_most(limits::MAX_SAMPLES_PER_SUBJECT, "samples of one subject", held + 1)?;
-            change.concerns(subject);
-            capture.store(change, gallery.recipe()?, subject, true).await
-        });
-        stored.await?;
-        self.log.update(id, |kept| (kept.subject, kept.erased_with, kept.enrolled) = (None, None, false));
-        Ok(())
-    }
-
-    fn find(&self, gallery: &Gallery, ids: &[SightingId]) -> Result<Vec<Sighting>, Error> {
-        let find = |&id: &SightingId| self.log.get(id).filter(|sighting| sighting.belongs_to(gallery));
-        ids.iter().map(|id| find(id).ok_or_else(|| Error::NotFound("sighting", id.to_string()))).collect()
+    pub(super) fn find(&self, gallery: &Gallery, id: SightingId) -> Result<Sighting, Error> {
+        let found = self.log.get(id).filter(|sighting| sighting.belongs_to(gallery));
+        found.ok_or_else(|| Error::NotFound("sighting", id.to_string()))
     }
 }
 

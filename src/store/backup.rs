@@ -1,7 +1,9 @@
 //! The backup file: the same from either database, written and read a piece at a time.
 //!
-//! After the line `rlrc backup 1`, each record is a little-endian `u32` length and that many bytes
+//! After the line `rlrc backup 2`, each record is a little-endian `u32` length and that many bytes
 //! of protobuf. A length of zero ends them, and the SHA-256 of all before it ends the file.
+//!
+//! Format 1 differs only in lacking some fields of the records, and is read too.
 
 use bytes::{Buf, BytesMut};
 use prost::Message;
@@ -9,7 +11,8 @@ use sha2::{Digest, Sha256};
 
 use super::rows::Record;
 
-const MAGIC: &[u8] = b"rlrc backup 1\n";
+const MAGIC: &[u8] = b"rlrc backup 2\n";
+const FIRST_MAGIC: &[u8] = b"rlrc backup 1\n";
 /// The part of [`MAGIC`] that later versions of the format will share.
 const FAMILY: &[u8] = b"rlrc backup ";
 const LARGEST_RECORD: usize = 16 << 20;
@@ -36,18 +39,18 @@ struct Envelope {
 }
 
 /// Turns records into the file's bytes.
-pub struct Encoder {
+pub struct BackupEncoder {
     pending: Vec<u8>,
     checksum: Sha256,
 }
 
-impl Default for Encoder {
+impl Default for BackupEncoder {
     fn default() -> Self {
         Self { pending: MAGIC.to_vec(), checksum: Sha256::new() }
     }
 }
 
-impl Encoder {
+impl BackupEncoder {
     /// Appends a record. It must follow those that it refers to.
     pub fn push(&mut self, record: Record) {
         self.pending.extend((record.encoded_len() as u32).to_le_bytes());
@@ -74,35 +77,37 @@ impl Encoder {
     }
 }
 
-/// Turns the file's bytes into records. They can be trusted only once [`Decoder::finish`] succeeds.
+/// Turns the file's bytes into records. They can be trusted only once [`BackupDecoder::finish`] succeeds.
 #[derive(Default)]
-pub struct Decoder {
+pub struct BackupDecoder {
     unread: BytesMut,
     checksum: Sha256,
-    part: Part,
+    part: FileSection,
+    first_format: bool,
 }
 
 #[derive(Default, PartialEq)]
-enum Part {
+enum FileSection {
     #[default]
     Magic,
     Records,
     Checksum,
 }
 
-impl Decoder {
+impl BackupDecoder {
     /// Takes the next piece of the file, and returns the records that it completes.
     pub fn push(&mut self, piece: &[u8]) -> Result<Vec<Record>, BackupError> {
         self.unread.extend_from_slice(piece);
-        if self.part == Part::Magic && self.unread.len() >= MAGIC.len() {
+        if self.part == FileSection::Magic && self.unread.len() >= MAGIC.len() {
             match &self.consume(MAGIC.len())[..] {
-                MAGIC => self.part = Part::Records,
+                MAGIC => self.part = FileSection::Records,
+                FIRST_MAGIC => (self.part, self.first_format) = (FileSection::Records, true),
                 other if other.starts_with(FAMILY) => return Err(BackupError::Newer),
                 _ => return Err(BackupError::NotABackup),
             }
         }
         let mut records = Vec::new();
-        while self.part == Part::Records && self.unread.len() >= LENGTH_BYTES {
+        while self.part == FileSection::Records && self.unread.len() >= LENGTH_BYTES {
             let length = (&self.unread[..]).get_u32_le() as usize;
             if length > LARGEST_RECORD {
                 return Err(BackupError::Damaged("a record is too long"));
@@ -112,24 +117,29 @@ impl Decoder {
             }
             let bytes = self.consume(LENGTH_BYTES + length);
             if length == 0 {
-                self.part = Part::Checksum;
+                self.part = FileSection::Checksum;
             } else {
                 let record = Envelope::decode(&bytes[LENGTH_BYTES..]).ok().and_then(|found| found.record);
                 records.push(record.ok_or(BackupError::Damaged("a record cannot be read"))?);
             }
         }
-        if self.part == Part::Checksum && self.unread.len() > CHECKSUM_BYTES {
+        if self.part == FileSection::Checksum && self.unread.len() > CHECKSUM_BYTES {
             return Err(BackupError::Damaged("it goes on past its end"));
         }
         Ok(records)
     }
 
+    /// Whether the file is of format 1.
+    pub fn is_first_format(&self) -> bool {
+        self.first_format
+    }
+
     /// Checks that the file was whole.
     pub fn finish(self) -> Result<(), BackupError> {
         match self.part {
-            Part::Magic => Err(BackupError::NotABackup),
-            Part::Checksum if self.unread[..] == self.checksum.finalize()[..] => Ok(()),
-            Part::Checksum if self.unread.len() == CHECKSUM_BYTES => {
+            FileSection::Magic => Err(BackupError::NotABackup),
+            FileSection::Checksum if self.unread[..] == self.checksum.finalize()[..] => Ok(()),
+            FileSection::Checksum if self.unread.len() == CHECKSUM_BYTES => {
                 Err(BackupError::Damaged("its checksum does not match"))
             }
             _ => Err(BackupError::Truncated),
@@ -159,7 +169,7 @@ mod tests {
     }
 
     fn encode(records: &[Record]) -> Vec<u8> {
-        let (mut encoder, mut file) = (Encoder::default(), Vec::new());
+        let (mut encoder, mut file) = (BackupEncoder::default(), Vec::new());
         for record in records {
             encoder.push(record.clone());
             file.extend(encoder.take());
@@ -168,7 +178,7 @@ mod tests {
     }
 
     fn decode(file: &[u8], piece: usize) -> Result<Vec<Record>, BackupError> {
-        let mut decoder = Decoder::default();
+        let mut decoder = BackupDecoder::default();
         let records = file.chunks(piece).map(|piece| decoder.push(piece)).collect::<Result<Vec<_>, _>>()?;
         decoder.finish().map(|()| records.concat())
     }

@@ -10,11 +10,11 @@ const ROWS_PER_STATEMENT: usize = 32;
 
 /// Each table and its columns, with what follows the rows. A table comes after those it refers to.
 const TABLES: [(&str, &str); 6] = [
-    ("galleries (id, name, extractor)", ""),
+    ("galleries (id, name, extractor, stranger_rate, created)", ""),
     ("subjects (id, gallery_id, created, name)", ""),
-    ("samples (id, subject_id, created, rejected, quality, model, features)", ""),
+    ("samples (id, subject_id, created, rejected, quality, model, features, set_aside_by)", ""),
     ("crops (sample_id, geometry, image)", ""),
-    ("tokens (hash, name, role, gallery, cameras, created, revoked)", "ON CONFLICT DO NOTHING"),
+    ("tokens (hash, name, role, gallery, cameras, created, revoked, gallery_id)", "ON CONFLICT DO NOTHING"),
     ("audit (time, id, version, actor, action, target, subject_id, request_key)", "ON CONFLICT DO NOTHING"),
 ];
 
@@ -40,17 +40,6 @@ pub fn statements(records: Vec<Record>, version: i64) -> Vec<Statement> {
     statements
 }
 
-/// The gallery, subject or sample id that a record uses up, if any.
-pub fn id(record: &Record) -> Option<i64> {
-    match record {
-        Record::Gallery(row) => Some(row.id),
-        Record::Subject(row) => Some(row.id),
-        Record::Sample(row) => Some(row.id),
-        Record::Audit(row) => row.subject_id,
-        Record::Crop(_) | Record::Token(_) => None,
-    }
-}
-
 /// Numbers as a column holds them.
 pub fn blob(numbers: &[f32]) -> Vec<u8> {
     numbers.iter().flat_map(|number| number.to_le_bytes()).collect()
@@ -70,7 +59,9 @@ fn table(record: &Record) -> usize {
 
 fn bind(sql: Statement, record: Record, version: i64) -> Statement {
     match record {
-        Record::Gallery(row) => sql.bind(row.id).bind(row.name).bind(row.extractor),
+        Record::Gallery(row) => {
+            sql.bind(row.id).bind(row.name).bind(row.extractor).bind(row.stranger_rate).bind(row.created)
+        }
         Record::Subject(row) => sql.bind(row.id).bind(row.gallery_id).bind(row.created).bind(row.name),
         Record::Sample(row) => sql
             .bind(row.id)
@@ -79,7 +70,8 @@ fn bind(sql: Statement, record: Record, version: i64) -> Statement {
             .bind(i64::from(row.rejected))
             .bind(f64::from(row.quality))
             .bind(row.model)
-            .bind(blob(&row.features)),
+            .bind(blob(&row.features))
+            .bind(row.set_aside_by),
         Record::Crop(row) => sql.bind(row.sample_id).bind(blob(&row.geometry)).bind(row.image),
         Record::Token(row) => sql
             .bind(row.hash)
@@ -88,7 +80,8 @@ fn bind(sql: Statement, record: Record, version: i64) -> Statement {
             .bind(row.gallery)
             .bind(row.cameras.join("\n"))
             .bind(row.created)
-            .bind(i64::from(row.revoked)),
+            .bind(i64::from(row.revoked))
+            .bind(row.gallery_id),
         Record::Audit(row) => sql
             .bind(row.time)
             .bind(row.id)

@@ -11,11 +11,14 @@ mod insert;
 mod location;
 mod postgres;
 mod read;
+mod renumber;
 pub mod rows;
 mod schema;
+mod spool;
 mod sqlite;
 mod write;
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sqlx::AnyPool;
@@ -23,6 +26,8 @@ use sqlx::AnyPool;
 pub use error::StoreError;
 pub use location::Location;
 pub use read::Reader;
+pub use renumber::{BackupSurvey, Renumbering};
+pub use spool::Spool;
 pub use write::Writer;
 
 /// One each for a change, a catch-up and a backup, and a few for listings.
@@ -37,6 +42,7 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(600);
 pub struct Store {
     pool: AnyPool,
     backend: Backend,
+    scratch_folder: PathBuf,
 }
 
 enum Backend {
@@ -69,7 +75,16 @@ impl Store {
         if let Backend::Sqlite(file) = &backend {
             file.mark_created()?;
         }
-        Ok(Self { pool, backend })
+        let scratch_folder = match &location {
+            Location::Sqlite(path) => path.parent().unwrap_or(path).to_owned(),
+            Location::Postgres(_) => std::env::temp_dir(),
+        };
+        Ok(Self { pool, backend, scratch_folder })
+    }
+
+    /// Where a large temporary file belongs: beside an SQLite database, or else in the system's folder.
+    pub fn scratch_folder(&self) -> &Path {
+        &self.scratch_folder
     }
 
     /// Whether other daemons may be changing the database too.

@@ -58,6 +58,24 @@ impl Reader {
         Ok(!self.all(query.bind(request_key.to_owned()), audit_entry).await?.is_empty())
     }
 
+    /// Whether the change that `entry` records was made on this site, and not brought in by a restore.
+    pub(super) async fn made_here(&mut self, entry: &AuditEntry) -> Result<bool, StoreError> {
+        let query = select_audit!("WHERE time = $1 AND id = $2 AND version > 0");
+        Ok(!self.all(query.bind(entry.time).bind(entry.id), audit_entry).await?.is_empty())
+    }
+
+    /// The last change that was made on this site.
+    pub async fn last_change(&mut self) -> Result<Option<AuditEntry>, StoreError> {
+        let version = self.version().await?;
+        Ok(self.changes_from(version, 1).await?.pop())
+    }
+
+    /// The id and the time of creation of every subject and sample.
+    pub(super) async fn creation_times(&mut self) -> Result<Vec<(i64, i64)>, StoreError> {
+        let query = sqlx::query("SELECT id, created FROM subjects UNION ALL SELECT id, created FROM samples");
+        self.all(query, |row| Ok((row.try_get(0)?, row.try_get(1)?))).await
+    }
+
     /// Up to `limit` audit entries before the given time and id, newest first.
     pub async fn audit(&mut self, before: (i64, i64), limit: i64) -> Result<Vec<AuditEntry>, StoreError> {
         let query = select_audit!("WHERE (time, id) < ($1, $2) ORDER BY time DESC, id DESC LIMIT $3");
@@ -66,16 +84,24 @@ impl Reader {
 
     /// Every gallery.
     pub async fn galleries(&mut self) -> Result<Vec<Gallery>, StoreError> {
-        self.all(sqlx::query("SELECT id, name, extractor FROM galleries ORDER BY id"), |row| {
-            Ok(Gallery { id: row.try_get(0)?, name: row.try_get(1)?, extractor: row.try_get(2)? })
-        })
+        self.all(
+            sqlx::query("SELECT id, name, extractor, stranger_rate, created FROM galleries ORDER BY id"),
+            |row| {
+                Ok(Gallery {
+                    id: row.try_get(0)?,
+                    name: row.try_get(1)?,
+                    extractor: row.try_get(2)?,
+                    stranger_rate: row.try_get(3)?,
+                    created: row.try_get(4)?,
+                })
+            },
+        )
         .await
     }
 
     /// Every token, revoked ones included.
     pub async fn tokens(&mut self) -> Result<Vec<Token>, StoreError> {
-        let query =
-            "SELECT hash, name, role, gallery, cameras, created, revoked FROM tokens ORDER BY created";
+        let query = "SELECT hash, name, role, gallery, cameras, created, revoked, gallery_id FROM tokens ORDER BY created";
         self.all(sqlx::query(query), |row| {
             Ok(Token {
                 hash: row.try_get(0)?,
@@ -85,6 +111,7 @@ impl Reader {
                 cameras: row.try_get::<String, _>(4)?.lines().map(str::to_owned).collect(),
                 created: row.try_get(5)?,
                 revoked: row.try_get::<i64, _>(6)? != 0,
+                gallery_id: row.try_get(7)?,
             })
         })
         .await
@@ -110,7 +137,8 @@ impl Reader {
         let mut people = self.all(sqlx::query(query).bind(*ids.start()).bind(*ids.end()), person).await?;
         let Some(last) = people.last() else { return Ok(people) };
 
-        let query = "SELECT id, subject_id, created, rejected, quality, model, features FROM samples
+        let query =
+            "SELECT id, subject_id, created, rejected, quality, model, features, set_aside_by FROM samples
                      WHERE subject_id BETWEEN $1 AND $2 ORDER BY subject_id, id";
         for sample in self.all(sqlx::query(query).bind(*ids.start()).bind(last.subject.id), sample).await? {
             match people.binary_search_by_key(&sample.subject_id, |person| person.subject.id) {
@@ -173,6 +201,7 @@ fn sample(row: &AnyRow) -> sqlx::Result<Sample> {
         quality: row.try_get::<f64, _>(4)? as f32,
         model: row.try_get(5)?,
         features: floats(row, 6)?,
+        set_aside_by: row.try_get(7)?,
     })
 }
 

@@ -17,6 +17,12 @@ pub struct Gallery {
     pub name: String,
     #[prost(string, tag = 3)]
     pub extractor: String,
+    /// The share of strangers that it may name, if that is not the daemon's.
+    #[prost(double, optional, tag = 4)]
+    pub stranger_rate: Option<f64>,
+    /// With its name, this tells it from any other gallery on any site. The default gallery has none.
+    #[prost(int64, optional, tag = 5)]
+    pub created: Option<i64>,
 }
 
 /// An enrolled person.
@@ -32,7 +38,7 @@ pub struct Subject {
     pub name: String,
 }
 
-/// One face of a subject.
+/// One face that is stored for a subject: a sample, a correction, or a sample that a correction set aside.
 #[derive(Clone, PartialEq, prost::Message)]
 pub struct Sample {
     #[prost(int64, tag = 1)]
@@ -51,6 +57,9 @@ pub struct Sample {
     pub model: String,
     #[prost(float, repeated, tag = 7)]
     pub features: Vec<f32>,
+    /// For a rejected face that used to be a sample, the correction that took it out.
+    #[prost(int64, optional, tag = 8)]
+    pub set_aside_by: Option<i64>,
 }
 
 impl Sample {
@@ -86,7 +95,7 @@ pub struct Token {
     pub name: String,
     #[prost(string, tag = 3)]
     pub role: String,
-    /// Empty for all galleries.
+    /// The name of the one gallery that it is limited to. Empty for all galleries.
     #[prost(string, tag = 4)]
     pub gallery: String,
     #[prost(string, repeated, tag = 5)]
@@ -95,6 +104,9 @@ pub struct Token {
     pub created: i64,
     #[prost(bool, tag = 7)]
     pub revoked: bool,
+    /// The id of that gallery. A limited token that has none opens nothing.
+    #[prost(int64, optional, tag = 8)]
+    pub gallery_id: Option<i64>,
 }
 
 /// The record of one change. It holds no subject's name.
@@ -135,6 +147,19 @@ pub enum Record {
     Token(Token),
     #[prost(message, tag = 6)]
     Audit(AuditEntry),
+}
+
+impl Record {
+    /// The gallery, subject or sample id that it uses up, if any.
+    pub fn id(&self) -> Option<i64> {
+        match self {
+            Self::Gallery(row) => Some(row.id),
+            Self::Subject(row) => Some(row.id),
+            Self::Sample(row) => Some(row.id),
+            Self::Audit(row) => row.subject_id,
+            Self::Crop(_) | Self::Token(_) => None,
+        }
+    }
 }
 
 /// A subject with its samples, oldest first.

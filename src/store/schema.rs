@@ -5,7 +5,8 @@ use sqlx::{AnyPool, AssertSqlSafe};
 use super::{Location, StoreError, sqlite};
 
 /// Step `n` takes a database from version `n` to `n + 1`.
-pub const MIGRATIONS: &[&str] = &[include_str!("migrations/0001_start.sql")];
+pub const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/0001_start.sql"), include_str!("migrations/0002_ids_and_rates.sql")];
 
 pub const VERSION: &str = "SELECT COALESCE(MAX(version), 0) FROM rlrc_schema";
 

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use super::insert::{self, blob};
 use super::read::{Reader, Statement};
-use super::rows::{AuditEntry, Record};
+use super::rows::{AuditEntry, Record, Token};
 use super::{StoreError, WRITE_TIMEOUT, within};
 use crate::id::{GalleryId, SampleId, SubjectId};
 
@@ -37,11 +37,20 @@ impl Writer {
         self.next_id - 1
     }
 
+    /// The id that [`Writer::new_id`] would give.
+    pub(super) fn next_id(&self) -> i64 {
+        self.next_id
+    }
+
+    /// Keeps [`Writer::new_id`] from giving any id up to `largest`.
+    pub(super) fn reserve_ids_through(&mut self, largest: i64) {
+        self.next_id = self.next_id.max(largest.saturating_add(1));
+    }
+
     /// Adds records, which may refer to each other. A token or an audit entry that is there
     /// already stays as it is.
     pub async fn insert(&mut self, records: Vec<Record>) -> Result<(), StoreError> {
-        let largest_id = records.iter().filter_map(insert::id).max().unwrap_or_default();
-        self.next_id = self.next_id.max(largest_id.saturating_add(1));
+        self.reserve_ids_through(records.iter().filter_map(Record::id).max().unwrap_or_default());
         for statement in insert::statements(records, RESTORED) {
             self.run(statement).await?;
         }
@@ -53,6 +62,12 @@ impl Writer {
         self.erase(sqlx::query("DELETE FROM galleries WHERE id = $1").bind(id.0)).await.map(drop)
     }
 
+    /// Gives a gallery its own stranger rate, or the daemon's.
+    pub async fn set_stranger_rate(&mut self, id: GalleryId, rate: Option<f64>) -> Result<(), StoreError> {
+        let statement = sqlx::query("UPDATE galleries SET stranger_rate = $1 WHERE id = $2");
+        self.run(statement.bind(rate).bind(id.0)).await.map(drop)
+    }
+
     /// Erases a subject and its samples.
     pub async fn delete_subject(&mut self, id: SubjectId) -> Result<(), StoreError> {
         self.erase(sqlx::query("DELETE FROM subjects WHERE id = $1").bind(id.0)).await.map(drop)
@@ -61,9 +76,28 @@ impl Writer {
     /// Erases a subject's sample. Returns whether there was one.
     pub async fn delete_sample(&mut self, subject: SubjectId, id: SampleId) -> Result<bool, StoreError> {
         self.erase(
-            sqlx::query("DELETE FROM samples WHERE id = $1 AND subject_id = $2").bind(id.0).bind(subject.0),
+            sqlx::query("DELETE FROM samples WHERE id = $1 AND subject_id = $2 AND rejected = 0")
+                .bind(id.0)
+                .bind(subject.0),
         )
         .await
+    }
+
+    /// Takes a face out of the samples until `correction` is deleted.
+    pub async fn set_aside(&mut self, sample: SampleId, correction: SampleId) -> Result<(), StoreError> {
+        let statement = sqlx::query("UPDATE samples SET rejected = 1, set_aside_by = $1 WHERE id = $2");
+        self.run(statement.bind(correction.0).bind(sample.0)).await.map(drop)
+    }
+
+    /// Erases a subject's correction, and puts back the samples that it set aside. Returns whether there
+    /// was one.
+    pub async fn delete_correction(&mut self, subject: SubjectId, id: SampleId) -> Result<bool, StoreError> {
+        let erase =
+            "DELETE FROM samples WHERE id = $1 AND subject_id = $2 AND rejected = 1 AND set_aside_by IS NULL";
+        let found = self.erase(sqlx::query(erase).bind(id.0).bind(subject.0)).await?;
+        let put_back = "UPDATE samples SET rejected = 0, set_aside_by = NULL WHERE set_aside_by = $1 AND subject_id = $2";
+        self.run(sqlx::query(put_back).bind(id.0).bind(subject.0)).await?;
+        Ok(found)
     }
 
     /// Gives a subject a new name and erases the old one.
@@ -81,6 +115,13 @@ impl Writer {
     ) -> Result<(), StoreError> {
         let statement = sqlx::query("UPDATE samples SET model = $1, features = $2 WHERE id = $3");
         self.erase(statement.bind(model.to_owned()).bind(blob(features)).bind(id.0)).await.map(drop)
+    }
+
+    /// If the site holds this very token, binds it to the gallery that `token` is bound to, if any.
+    pub async fn rebind_token(&mut self, token: &Token) -> Result<(), StoreError> {
+        let Some(gallery) = token.gallery_id else { return Ok(()) };
+        let statement = sqlx::query("UPDATE tokens SET gallery_id = $1 WHERE hash = $2");
+        self.run(statement.bind(gallery).bind(token.hash.clone())).await.map(drop)
     }
 
     /// Revokes the token with this hash.

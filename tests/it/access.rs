@@ -23,12 +23,11 @@ fn allowed(method: &str) -> &'static [&'static str] {
     match method {
         "Recognize" => &["camera", "gallery admin"],
         "Identify" => &["camera", "viewer", "gallery admin"],
-        "Verify" | "ListGalleries" | "GetSubject" | "ListSubjects" | "ListSamples" | "WatchEvents"
-        | "ListCameras" | "GetUsage" | "ListSightings" | "CreateSession" | "DeleteSession" => {
-            &["viewer", "gallery admin"]
-        }
+        "Verify" | "ListGalleries" | "GetSubject" | "ListSubjects" | "ListSamples" | "ListCorrections"
+        | "WatchEvents" | "ListCameras" | "GetUsage" | "ListSightings" | "CreateSession"
+        | "DeleteSession" => &["viewer", "gallery admin"],
         "RefitGallery" | "CreateSubject" | "RenameSubject" | "DeleteSubject" | "Enroll" | "DeleteSample"
-        | "EnrollSightings" | "RejectSighting" => &["gallery admin"],
+        | "EnrollSightings" | "RejectSighting" | "UndoCorrection" | "SetStrangerRate" => &["gallery admin"],
         "CreateGallery" | "DeleteGallery" | "CreateToken" | "ListTokens" | "RevokeToken"
         | "ListAuditEntries" | "Backup" | "Restore" => &[],
         other => panic!("say who may call {other}"),

@@ -150,7 +150,7 @@ async fn deleting_erases_names_crops_and_features_from_the_disk() {
     let file = daemon.path("backup");
     daemon.json(&["backup", text(&file)]);
     let mut traces: Vec<Vec<Vec<u8>>> = Vec::new();
-    for record in rlrc::store::backup::Decoder::default().push(&fs::read(file).unwrap()).unwrap() {
+    for record in rlrc::store::backup::BackupDecoder::default().push(&fs::read(file).unwrap()).unwrap() {
         use rlrc::store::rows::Record;
         let bytes = match record {
             Record::Subject(subject) => {

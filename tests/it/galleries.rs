@@ -59,7 +59,8 @@ async fn a_bad_call_names_its_cause_and_changes_nothing(daemon: Daemon) {
     assert_refused(api.delete_sample(not_theirs).await, NotFound, "no sample");
     let odd_page = ListSubjectsRequest { page_token: "!".into(), ..Default::default() };
     assert_refused(api.list_subjects(odd_page).await, InvalidArgument, "page token");
-    let odd_features = CreateGalleryRequest { gallery: "g".into(), features: "wavelets".into() };
+    let odd_features =
+        CreateGalleryRequest { gallery: "g".into(), features: "wavelets".into(), ..Default::default() };
     assert_refused(api.create_gallery(odd_features).await, InvalidArgument, "wavelets");
     assert_refused(api.delete_gallery(DeleteGalleryRequest::default()).await, FailedPrecondition, "default");
     let odd_choice = EnrollRequest { subject: "c".into(), face: 99, ..Default::default() };

@@ -1,13 +1,21 @@
 //! Names over time: they lapse, they follow the gallery, and no copy of one outlives the truth.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use opencv::core::{self, Mat, Size};
 use opencv::imgproc;
+use rlrc::gallery::{Gallery, Recipes};
+use rlrc::id::GalleryId;
+use rlrc::ingest::FrameError;
+use rlrc::models::Pack;
+use rlrc::name::Name;
+use rlrc::pipeline::{Pool, Searcher};
 use rlrc::proto::{
     DeleteGalleryRequest, Delivery, EnrollRequest, ErrorReason, EventKind, FaceChoice, Frame, Image,
     ListCamerasRequest, StreamSetup,
 };
+use rlrc::vision::{Extractor, Models};
 use serde_json::Value;
 
 use crate::rig::receiver::Receiver;
@@ -194,4 +202,19 @@ async fn the_api_gives_a_reason_and_only_the_command_line_names_a_flag() {
     std::fs::write(&file, crowd).unwrap();
     let output = daemon.run(&["verify", "Bob", text(&file), "--gallery", "annex"]);
     assert!(String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).contains("--face center"));
+}
+
+#[tokio::test]
+async fn a_panic_while_concluding_a_frame_costs_that_frame_only() {
+    let pack = Pack::open(&footage::default_pack()).unwrap();
+    let recipe = Recipes::load(&pack, Default::default()).get(Extractor::Embedding);
+    let dimensions = recipe.as_ref().unwrap().dimensions;
+    let gallery = Arc::new(Gallery::new(GalleryId(1), Name::stored("test"), Extractor::Embedding, recipe));
+    let probes = ndarray::Array2::from_elem((1, dimensions), (dimensions as f32).sqrt().recip());
+    let searcher = Searcher::new(Pool::start("search", 1, 0, &Models::load(&pack).unwrap()));
+    let (faulty, sound) = tokio::join!(
+        searcher.search(gallery.clone(), probes.clone(), |rankings| rankings[1].named),
+        searcher.search(gallery, probes, |rankings| rankings.len()),
+    );
+    assert!(matches!((faulty, sound), (Err(FrameError::Panicked), Ok(1))));
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rlrc::folders;
 use rlrc::models::BuiltInNetwork;
-use rlrc::store::backup::{Decoder, Encoder};
+use rlrc::store::backup::{BackupDecoder, BackupEncoder};
 use rlrc::store::rows::{Record, Sample};
 use serde_json::Value;
 
@@ -15,7 +15,7 @@ use crate::support::{Daemon, eventually, fallback, shared, text};
 const RELEASED_TOKEN: &str = "throwaway-throwaway-throwaway-throwaway-throwaway-";
 
 fn records(file: &Path) -> Vec<Record> {
-    Decoder::default().push(&fs::read(file).unwrap()).unwrap()
+    BackupDecoder::default().push(&fs::read(file).unwrap()).unwrap()
 }
 
 fn samples(file: &Path) -> Vec<Sample> {
@@ -100,7 +100,7 @@ async fn a_sample_whose_crop_is_damaged_is_kept_and_holds_nobody_up() {
         .iter_mut()
         .filter_map(|record| if let Record::Crop(crop) = record { Some(crop) } else { None });
     crops.next().unwrap().image.truncate(100);
-    let mut file = Encoder::default();
+    let mut file = BackupEncoder::default();
     file.extend(records.into_iter());
     fs::write(daemon.path("damaged"), file.finish()).unwrap();
     daemon.json(&["restore", text(&daemon.path("damaged"))]);

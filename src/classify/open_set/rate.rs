@@ -32,13 +32,21 @@ impl Default for StrangerRate {
     }
 }
 
+impl TryFrom<f64> for StrangerRate {
+    type Error = RateError;
+
+    fn try_from(share: f64) -> Result<Self, RateError> {
+        if (1e-6..=0.1).contains(&share) { Ok(Self(share)) } else { Err(RateError(share.to_string())) }
+    }
+}
+
 impl FromStr for StrangerRate {
     type Err = RateError;
 
     fn from_str(text: &str) -> Result<Self, RateError> {
         let (number, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
         let share = number.trim().parse::<f64>().ok().map(|number| number / whole);
-        share.filter(|share| (1e-6..=0.1).contains(share)).map(Self).ok_or_else(|| RateError(text.into()))
+        share.and_then(|share| Self::try_from(share).ok()).ok_or_else(|| RateError(text.into()))
     }
 }
 

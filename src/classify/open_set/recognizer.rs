@@ -69,6 +69,16 @@ impl Recognizer {
         Self { calibration, rate, classifier, terms: imbl::OrdMap::new() }
     }
 
+    /// The share of strangers that it may name.
+    pub fn rate(&self) -> StrangerRate {
+        self.rate
+    }
+
+    /// Changes that share. Nobody needs to be fitted again.
+    pub fn set_rate(&mut self, rate: StrangerRate) {
+        self.rate = rate;
+    }
+
     /// Fits one person from their samples, one a row. The result does not depend on who is enrolled.
     pub fn fit(&self, samples: ArrayView2<f32>) -> Person {
         Person::fit(samples, &self.calibration)

@@ -22,10 +22,10 @@ pub struct Report {
     bar: ProgressBar,
     /// What was last printed of each track, and when it was last seen.
     tracks: BTreeMap<u64, (String, u64)>,
-    appearances: BTreeMap<String, Appearance>,
+    appearances: BTreeMap<String, TrackSummary>,
 }
 
-struct Appearance {
+struct TrackSummary {
     first: u64,
     last: u64,
     frames: u64,
@@ -71,7 +71,7 @@ impl Report {
                 })?;
             }
             let seen =
-                self.appearances.entry(name).or_insert(Appearance { first: now, last: now, frames: 0 });
+                self.appearances.entry(name).or_insert(TrackSummary { first: now, last: now, frames: 0 });
             (seen.last, seen.frames) = (now, seen.frames + 1);
         }
         self.tracks.retain(|_, (_, seen)| seen.abs_diff(now) < FORGET_AFTER);
@@ -87,7 +87,7 @@ impl Report {
             (true, _) => {}
             (false, true) => output::line("No face was seen well enough to judge.")?,
             (false, false) => {
-                let cells = |(name, seen): (String, Appearance)| {
+                let cells = |(name, seen): (String, TrackSummary)| {
                     vec![name, seconds(seen.first), seconds(seen.last), seen.frames.to_string()]
                 };
                 output::line("")?;

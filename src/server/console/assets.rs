@@ -28,6 +28,7 @@ const FILES: [(&str, &[(&str, &str)]); 3] = [
         "text/javascript; charset=utf-8",
         embedded![
             "api.js",
+            "corrections.js",
             "dialogs.js",
             "dom.js",
             "faces.js",

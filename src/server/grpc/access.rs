@@ -23,7 +23,12 @@ impl AccessService for Api {
 
     async fn list_tokens(&self, request: Request<ListTokensRequest>) -> Reply<ListTokensResponse> {
         let tokens = self.service.access.list_tokens(&open(request)?.0)?;
-        reply(ListTokensResponse { tokens: tokens.iter().map(|live| token(live)).collect() })
+        reply(ListTokensResponse {
+            tokens: tokens
+                .iter()
+                .map(|(live, gallery_gone)| proto::Token { gallery_gone: *gallery_gone, ..token(live) })
+                .collect(),
+        })
     }
 
     async fn revoke_token(&self, request: Request<RevokeTokenRequest>) -> Reply<RevokeTokenResponse> {
@@ -79,7 +84,8 @@ fn token(token: &Token) -> proto::Token {
     proto::Token {
         name: token.name.to_string(),
         role: proto::Role::from(token.role).into(),
-        gallery: convert::text(token.gallery.as_ref()),
+        gallery: convert::text(token.gallery.as_ref().map(|scope| &scope.name)),
+        gallery_gone: false,
         cameras: token.cameras.iter().map(ToString::to_string).collect(),
         create_time: convert::stored_time(token.created),
     }

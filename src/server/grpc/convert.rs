@@ -10,6 +10,7 @@ use crate::ingest::FrameError;
 use crate::pipeline::still::Selection;
 use crate::pipeline::{Face, Verdict};
 use crate::proto::{self, image};
+use crate::service::corrections::Correction;
 use crate::service::enroll::{EnrollOutcome, Enrolled};
 use crate::service::{BadRequest, Error};
 use crate::vision::{Bounds, Choice, Flaw, PixelFormat, Source};
@@ -83,6 +84,15 @@ pub fn subject(subject: &Subject) -> proto::Subject {
         name: subject.name.to_string(),
         sample_count: subject.samples as u32,
         create_time: stored_time(subject.created),
+    }
+}
+
+pub fn correction(Correction { face, samples_set_aside }: Correction) -> proto::Correction {
+    proto::Correction {
+        id: face.row.id,
+        create_time: stored_time(face.row.created),
+        crop: face.crop.into(),
+        samples_set_aside: samples_set_aside as u32,
     }
 }
 

@@ -13,13 +13,17 @@ use crate::proto::{
     ListSubjectsRequest, ListSubjectsResponse, RefitGalleryRequest, RefitGalleryResponse,
     RenameSubjectRequest, RenameSubjectResponse, Sample,
 };
-use crate::service::samples::{ListedSample, SampleQuery};
+use crate::service::samples::{FaceQuery, ListedSample};
 
 #[tonic::async_trait]
 impl GalleryService for Api {
     async fn create_gallery(&self, request: Request<CreateGalleryRequest>) -> Reply<CreateGalleryResponse> {
         let (caller, request) = open(request)?;
-        let created = self.service.galleries.create(&caller, &request.gallery, &request.features).await?;
+        let created = self
+            .service
+            .galleries
+            .create(&caller, &request.gallery, &request.features, request.own_stranger_rate)
+            .await?;
         reply(CreateGalleryResponse { gallery: Some(gallery(&created)) })
     }
 
@@ -30,6 +34,19 @@ impl GalleryService for Api {
             fallback_network: self.service.galleries.fallbacks.network,
             fallback_detector: self.service.galleries.fallbacks.detector,
         })
+    }
+
+    async fn set_stranger_rate(
+        &self,
+        request: Request<proto::SetStrangerRateRequest>,
+    ) -> Reply<proto::SetStrangerRateResponse> {
+        let (caller, request) = open(request)?;
+        let changed = self
+            .service
+            .galleries
+            .set_stranger_rate(&caller, &request.gallery, request.own_stranger_rate)
+            .await?;
+        reply(proto::SetStrangerRateResponse { gallery: Some(gallery(&changed)) })
     }
 
     async fn delete_gallery(&self, request: Request<DeleteGalleryRequest>) -> Reply<DeleteGalleryResponse> {
@@ -89,8 +106,8 @@ impl GalleryService for Api {
     async fn list_samples(&self, request: Request<ListSamplesRequest>) -> Reply<ListSamplesResponse> {
         let (caller, ListSamplesRequest { gallery, subject, page_size, page_token, crops, check }) =
             open(request)?;
-        let query = SampleQuery { size: page_size, token: &page_token, crops, check };
-        let page = self.service.people.list_samples(&caller, &gallery, &subject, query).await?;
+        let query = FaceQuery { size: page_size, token: &page_token, crops };
+        let page = self.service.people.list_samples(&caller, &gallery, &subject, query, check).await?;
         reply(ListSamplesResponse {
             samples: page.items.into_iter().map(sample).collect(),
             next_page_token: page.next,
@@ -105,12 +122,35 @@ impl GalleryService for Api {
             .await?;
         reply(DeleteSampleResponse {})
     }
+
+    async fn list_corrections(
+        &self,
+        request: Request<proto::ListCorrectionsRequest>,
+    ) -> Reply<proto::ListCorrectionsResponse> {
+        let (caller, request) = open(request)?;
+        let query = FaceQuery { size: request.page_size, token: &request.page_token, crops: request.crops };
+        let page =
+            self.service.people.list_corrections(&caller, &request.gallery, &request.subject, query).await?;
+        let corrections = page.items.into_iter().map(convert::correction).collect();
+        reply(proto::ListCorrectionsResponse { corrections, next_page_token: page.next })
+    }
+
+    async fn undo_correction(
+        &self,
+        request: Request<proto::UndoCorrectionRequest>,
+    ) -> Reply<proto::UndoCorrectionResponse> {
+        let (caller, proto::UndoCorrectionRequest { gallery, subject, correction_id }) = open(request)?;
+        self.service.people.undo_correction(&caller, &gallery, &subject, SampleId(correction_id)).await?;
+        reply(proto::UndoCorrectionResponse {})
+    }
 }
 
 fn gallery(gallery: &Gallery) -> proto::Gallery {
     proto::Gallery {
         name: gallery.name.to_string(),
         features: gallery.extractor.to_string(),
+        stranger_rate: gallery.stranger_rate().or(gallery.own_rate).map_or(0.0, |rate| rate.get()),
+        own_stranger_rate: gallery.own_rate.map(|rate| rate.get()),
         subject_count: gallery.subject_count() as u64,
         sample_count: gallery.sample_count() as u64,
         needs_refit: gallery.needs_refit(),
@@ -120,10 +160,10 @@ fn gallery(gallery: &Gallery) -> proto::Gallery {
 
 fn sample(sample: ListedSample) -> Sample {
     Sample {
-        id: sample.row.id,
-        quality: sample.row.quality,
-        create_time: convert::stored_time(sample.row.created),
-        crop: sample.crop.into(),
+        id: sample.face.row.id,
+        quality: sample.face.row.quality,
+        create_time: convert::stored_time(sample.face.row.created),
+        crop: sample.face.crop.into(),
         fits_better: convert::text(sample.fits_better.as_ref()),
     }
 }

@@ -40,8 +40,10 @@ impl SightingsService for Api {
         request: Request<RejectSightingRequest>,
     ) -> Reply<RejectSightingResponse> {
         let (caller, request) = open(request)?;
-        self.service.sightings.reject(&caller, &request.gallery, SightingId(request.sighting_id)).await?;
-        reply(RejectSightingResponse {})
+        let id = SightingId(request.sighting_id);
+        let correction =
+            self.service.sightings.reject(&caller, &request.gallery, id, &request.subject).await?;
+        reply(RejectSightingResponse { correction: correction.map(convert::correction) })
     }
 }
 

@@ -174,6 +174,25 @@ await step("“not this person” takes the name off the face", async () => {
   await see("Unknown", ".box");
 });
 
+await step("the correction is on the person's page, and undoing it brings the name back", async () => {
+  await visit("People");
+  await page.keyboard.type("/Brien");
+  await follow(NAME);
+  await see("No samples");
+  await see("1 sample set aside", ".corrections");
+  await press("Undo");
+  await press("Undo", "dialog");
+  await see("1 sample ·");
+  assert.equal(await page.locator(".corrections:visible").count(), 0);
+  await visit("Live");
+  await see(NAME, ".box");
+  await visit("Sightings");
+  await follow("Named");
+  await press("Not this person");
+  await press("Not this person", "dialog");
+  await see("Nobody has been recognised lately");
+});
+
 await step("the corrected face becomes a new person, and deleting them takes the name away", async () => {
   rlrc("subjects", "delete", NAME);
   await visit("Sightings");

@@ -168,12 +168,13 @@ async function enrol({ gallery }, name, sightings, changed) {
  */
 function reject({ gallery }, subject, { id, crop }, changed) {
   const effect =
-    "This face will not be given that name again. Its picture is stored until the person is deleted.";
+    "This face will not be given that name again, and is taken out of the samples if it is among them. " +
+    "Its picture is stored until you undo this on the person's page.";
   const body = el("div", "beside", portrait(crop), el("p", "muted", effect));
   return ask(
     { title: ["This is not ", named(subject), "?"], body, verb: "Not this person", danger: true },
     async () => {
-      await call("SightingsService/RejectSighting", { gallery, sightingId: id });
+      await call("SightingsService/RejectSighting", { gallery, sightingId: id, subject });
       toast("good", "Corrected. The face is now among the unknown ones.");
       await changed();
     },

@@ -42,6 +42,13 @@ interface Sample {
   fitsBetter: string;
 }
 
+interface Correction {
+  id: string;
+  createTime: string;
+  crop: string;
+  samplesSetAside: number;
+}
+
 interface Candidate {
   subject: string;
   score: number;
@@ -133,11 +140,16 @@ interface Methods {
     { samples: Sample[]; nextPageToken: string },
   ];
   "GalleryService/DeleteSample": [OfSubject & { sampleId: string }, object];
+  "GalleryService/ListCorrections": [
+    OfSubject & Paged & { crops: boolean },
+    { corrections: Correction[]; nextPageToken: string },
+  ];
+  "GalleryService/UndoCorrection": [OfSubject & { correctionId: string }, object];
   "RecognitionService/Identify": [InGallery & { image: Photo }, Scene & { threshold: number }];
   "SightingsService/ListSightings": [
     InGallery & { crops?: boolean; sightingIds?: string[] },
     { groups: SightingGroup[]; enabled: boolean },
   ];
   "SightingsService/EnrollSightings": [OfSubject & { sightingIds: string[]; force: boolean }, Enrolled];
-  "SightingsService/RejectSighting": [InGallery & { sightingId: string }, object];
+  "SightingsService/RejectSighting": [OfSubject & { sightingId: string }, object];
 }

@@ -1,6 +1,7 @@
-// One person: their samples, and adding to, renaming and deleting them.
+// One person: their samples and corrections, and adding to, renaming and deleting them.
 
 import { call } from "../api.js";
+import { correctionList } from "../corrections.js";
 import { ask, askName } from "../dialogs.js";
 import { el, fill, href, named } from "../dom.js";
 import { portrait } from "../faces.js";
@@ -20,6 +21,12 @@ export async function personPage(view) {
   const nextSignal = latest(signal);
   let pageToken = "";
   const more = button("Show more", () => load(pageToken));
+  const corrections = correctionList(view, person, reload);
+
+  /** @returns {Promise<unknown>} */
+  function reload() {
+    return Promise.all([load(""), corrections.reload()]);
+  }
 
   async function summarise() {
     const { subject } = await call("GalleryService/GetSubject", person, { signal });
@@ -59,7 +66,7 @@ export async function personPage(view) {
     });
   }
 
-  await load("");
+  await reload();
   const actions = canEdit
     ? [
         button("Rename", () => rename(person), { symbol: "pencil" }),
@@ -69,11 +76,12 @@ export async function personPage(view) {
   return [
     el("a", { className: "back", href: href("people") }, icon("back"), "People"),
     heading(named(person.subject), summary, ...actions),
-    canEdit && uploader(view, person.subject, () => load("")),
+    canEdit && uploader(view, person.subject, reload),
     flags.element,
     none,
     grid,
     more,
+    corrections.element,
   ];
 }
 

@@ -1,0 +1,116 @@
+//! "Not this person": making a correction from a sighting, and listing and undoing a subject's.
+
+use std::sync::Arc;
+
+use super::capture::Capture;
+use super::limits::{self, at_most};
+use super::people::People;
+use super::request::{subject_in, subject_name};
+use super::samples::{FaceQuery, StoredFace};
+use super::sightings::Sightings;
+use super::tasks::compute;
+use super::{Error, Page, Precondition};
+use crate::access::{Action, Caller, Permission};
+use crate::gallery::{Gallery, Subject, samples_of_rejected_face};
+use crate::history::Sighting;
+use crate::id::{SampleId, SightingId};
+use crate::name::Name;
+
+/// A face that an admin has said is not a subject's.
+pub struct Correction {
+    /// The face.
+    pub face: StoredFace,
+    /// How many of the subject's samples showed that face, and are set aside while the correction stands.
+    pub samples_set_aside: usize,
+}
+
+impl Sightings {
+    /// Records that a sighting is not the person whose name it has, so that its face is not given the name
+    /// again. Unless `expected` is empty, the sighting must still have that name. A repeated request
+    /// returns `None`.
+    pub async fn reject(
+        &self,
+        caller: &Caller,
+        gallery: &str,
+        id: SightingId,
+        expected: &str,
+    ) -> Result<Option<Correction>, Error> {
+        let gallery = self.replica.gallery(caller, Permission::Edit, gallery)?;
+        let expected = Name::optional("subject's name", expected)?;
+        let portrait = self.find(&gallery, id)?.portrait;
+        let (crop, extractor) = (portrait.crop.clone(), gallery.extractor);
+        let capture = self.stills.run(move |worker| Capture::of_crop(worker, crop, extractor)).await?;
+
+        let rejected = self.replica.change(caller, Action::RejectSighting, &gallery.name, async |change| {
+            let gallery = change.latest(&gallery)?;
+            let (recipe, subject) =
+                (gallery.recipe()?, named_as(&self.find(&gallery, id)?, &gallery, expected)?);
+            let stored = change.writer.person(subject.id).await?.ok_or(Error::Raced("the subject"))?.samples;
+            at_most(limits::MAX_SAMPLES_PER_SUBJECT, "samples of one subject", stored.len() + 1)?;
+            change.concerns(subject.id);
+            let row = capture.store(change, recipe, subject.id, true).await?;
+
+            let (recognizer, face) = (recipe.recognizer.clone(), capture.look.features.clone());
+            let seen = portrait.features.clone();
+            let samples =
+                compute(move || samples_of_rejected_face(&recognizer, &stored, face.view(), seen.view()))
+                    .await?;
+            for sample in samples.clone() {
+                change.writer.set_aside(sample, SampleId(row.id)).await?;
+            }
+            Ok(Correction { face: StoredFace { row, crop: Vec::new() }, samples_set_aside: samples.len() })
+        });
+        Ok(rejected.await?.result)
+    }
+}
+
+/// The subject whose name a sighting has now, which must be `expected` if that is given.
+fn named_as(
+    sighting: &Sighting,
+    gallery: &Gallery,
+    expected: Option<Name>,
+) -> Result<Arc<Subject>, Precondition> {
+    let subject = sighting.subject_in(gallery).and_then(|id| gallery.subject(id));
+    let subject = subject.ok_or(Precondition::UnnamedSighting)?;
+    match expected.filter(|expected| *expected != subject.name) {
+        Some(expected) => Err(Precondition::SightingChanged { expected, now: subject.name.clone() }),
+        None => Ok(subject.clone()),
+    }
+}
+
+impl People {
+    /// A page of a subject's corrections, oldest first.
+    pub async fn list_corrections(
+        &self,
+        caller: &Caller,
+        gallery: &str,
+        subject: &str,
+        query: FaceQuery<'_>,
+    ) -> Result<Page<Correction>, Error> {
+        let gallery = self.replica.gallery(caller, Permission::View, gallery)?;
+        let subject = subject_in(&gallery, &subject_name(subject)?)?.id;
+        let (person, page) =
+            self.stored_faces(subject, &query, |row| row.rejected && row.set_aside_by.is_none()).await?;
+        let correction = |face: StoredFace| {
+            let set_aside = person.samples.iter().filter(|row| row.set_aside_by == Some(face.row.id));
+            Correction { samples_set_aside: set_aside.count(), face }
+        };
+        Ok(Page { items: page.items.into_iter().map(correction).collect(), next: page.next })
+    }
+
+    /// Erases a correction, and puts back the samples that it set aside.
+    pub async fn undo_correction(
+        &self,
+        caller: &Caller,
+        gallery: &str,
+        subject: &str,
+        id: SampleId,
+    ) -> Result<(), Error> {
+        let done =
+            self.change_subject(caller, Action::UndoCorrection, gallery, subject, async |writer, subject| {
+                let found = writer.delete_correction(subject, id).await?;
+                if found { Ok(()) } else { Err(Error::NotFound("correction", id.to_string())) }
+            });
+        done.await
+    }
+}

@@ -1,0 +1,51 @@
+//! The second stored format. Its files in `tests/formats` never change. They hold two made-up people, and
+//! no face.
+
+use serde_json::json;
+
+use crate::rig::project;
+use crate::support::postgres::on_both_databases;
+use crate::support::{Daemon, text};
+
+on_both_databases!(a_second_format_backup_opens_whole);
+
+/// The token that is limited to the gallery "lab".
+const LAB_VIEWER: &str = "rlrc_96bbb33e0f4c4236f8f58ed473a5853066c6b823a80b6837aa1e8276c4481932";
+/// The token of an earlier gallery of that name.
+const FORMER_LAB_VIEWER: &str = "rlrc_e3ff27158c9bc19805eaf47715a43880e7c6f36542dc04cd43b0805adeb62fef";
+
+fn assert_second_format_is_whole(daemon: &Daemon) {
+    let samples = || {
+        json!(Vec::from_iter(
+            daemon
+                .json(&["subjects", "list"])
+                .iter()
+                .map(|row| [row["name"].clone(), row["samples"].clone()])
+        ))
+    };
+    assert_eq!(samples(), json!([["Person 000000", 4], ["李雷", 2]]));
+    let visible = daemon.json(&["gallery", "list", "--token", LAB_VIEWER]);
+    assert!(visible.len() == 1 && visible[0]["name"] == "lab" && visible[0]["own_stranger_rate"] == 0.001);
+    assert!(
+        daemon.refusal(&["gallery", "list", "--token", FORMER_LAB_VIEWER]).contains("deleted or replaced")
+    );
+    assert!(daemon.json(&["audit"]).iter().any(|entry| entry["action"] == "rename-subject"));
+
+    let corrections = daemon.json(&["corrections", "list", "李雷"]);
+    assert!(corrections.len() == 1 && corrections[0]["samples_set_aside"] == 1);
+    daemon.json(&["corrections", "undo", "李雷", &corrections[0]["id"].to_string()]);
+    assert_eq!(samples()[1][1], 3);
+}
+
+async fn a_second_format_backup_opens_whole(daemon: Daemon) {
+    daemon.json(&["restore", text(&project("tests/formats/2.rlrc"))]);
+    assert_second_format_is_whole(&daemon);
+}
+
+#[test]
+fn a_second_format_database_opens_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let copy = folder.path().join("rlrc.db");
+    std::fs::copy(project("tests/formats/2.db"), &copy).unwrap();
+    assert_second_format_is_whole(&Daemon::with(&["--database", text(&copy), "--reset-admin-token"]));
+}

@@ -1,7 +1,8 @@
 """The CPU time of a 640x480 JPEG frame: the whole daemon's, beside its peers' on the same frames.
 
 Exits with status 1 if the daemon takes over a tenth of the same-models loop, over two thirds of it
-with --every-frame, or over 1.5 times decoding alone on an unchanging scene.
+with --every-frame, or over 1.5 times decoding alone on an unchanging scene; or if the liveness check
+adds over 15%.
 """
 
 import statistics
@@ -67,6 +68,7 @@ def main() -> int:
         clips, still, loop = list(folders.values()), [unchanging(daemon.folder / "still")], SameModels()
         sides: dict[str, Callable[[], float]] = {
             "rlrc": lambda: daemon_millis(daemon, clips),
+            "rlrc --liveness reject": lambda: daemon_millis(daemon, clips, "--liveness", "reject"),
             "rlrc --every-frame": lambda: daemon_millis(daemon, clips[::3], "--every-frame"),
             "same-models loop": lambda: peer_millis(loop, clips, 5),
             "face_recognition": lambda: peer_millis(face_recognition_defaults, clips, 100),
@@ -81,6 +83,7 @@ def main() -> int:
     met = True
     for ours, peer, most in [
         ("rlrc", "same-models loop", 1 / 10),
+        ("rlrc --liveness reject", "rlrc", 1.15),
         ("rlrc --every-frame", "same-models loop", 2 / 3),
         ("rlrc, unchanging scene", "decoding that scene", 1.5),
     ]:

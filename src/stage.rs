@@ -17,6 +17,8 @@ pub enum Stage {
     Detect,
     /// Aligning a face and computing its features.
     Embed,
+    /// Checking that a face is not a picture of one.
+    Liveness,
     /// Searching the gallery.
     Classify,
 }
@@ -35,6 +37,7 @@ impl Stage {
             Self::Follow => "follow",
             Self::Detect => "detect",
             Self::Embed => "embed",
+            Self::Liveness => "liveness",
             Self::Classify => "classify",
         }
     }

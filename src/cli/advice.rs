@@ -32,6 +32,7 @@ pub fn for_reason(reason: ErrorReason) -> Option<&'static str> {
         ErrorReason::NeedsCalibration => "run `rlrc calibrate` for that kind of features",
         ErrorReason::DatabaseDamaged => "move it aside, start the daemon again and run `rlrc restore`",
         ErrorReason::SightingChanged => "look at `rlrc sightings list` again",
+        ErrorReason::NoLivenessNetworks => "run `rlrc models install` on its machine, and restart it",
         ErrorReason::Unspecified => return None,
     })
 }

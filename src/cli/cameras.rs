@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::connection::Connection;
+use super::faces::word;
 use super::output::Format;
 use crate::proto::{Camera, ListCamerasRequest};
 
@@ -27,6 +28,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             "camera": camera.id,
             "gallery": camera.gallery,
             "connected": camera.connected,
+            "liveness": word(camera.liveness().as_str_name(), "LIVENESS_RULE_"),
             "fps": camera.frame_rate,
             "latency_ms": camera.latency_seconds * 1e3,
             "frames": camera.frames_processed,
@@ -34,6 +36,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             "silent_s": camera.last_frame_age_seconds,
         })
     };
-    let keys = ["camera", "gallery", "connected", "fps", "latency_ms", "frames", "dropped", "silent_s"];
+    let keys =
+        ["camera", "gallery", "connected", "fps", "latency_ms", "frames", "dropped", "silent_s", "liveness"];
     Ok(args.format.rows(&keys, cameras.into_iter().map(row))?)
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
 
-use super::{eval_open, output};
+use super::{eval_liveness, eval_open, output};
 use crate::classify::{Ridge, ShortlistSize};
 use crate::eval::dataset::{Dataset, Partition, Split};
 use crate::eval::report::{self, Row};
@@ -75,12 +75,16 @@ pub struct Args {
 enum Protocol {
     /// Measure how many enrolled people are named, and how many strangers, on whole photos
     Open(eval_open::Args),
+    /// Measure how often real faces are taken for pictures, and pictures for real faces
+    Liveness(eval_liveness::Args),
 }
 
 /// Runs the sweep and prints one row a setting.
 pub fn run(args: Args) -> anyhow::Result<()> {
-    if let Some(Protocol::Open(args)) = args.protocol {
-        return eval_open::run(args);
+    match args.protocol {
+        Some(Protocol::Open(args)) => return eval_open::run(args),
+        Some(Protocol::Liveness(args)) => return eval_liveness::run(args),
+        None => {}
     }
     let mut dataset = Dataset::open(args.dir.as_deref().context("name a folder of faces")?)?;
     let trials: Vec<Partition> = match &args.test {

@@ -4,7 +4,7 @@ use serde_json::json;
 use tonic::Status;
 
 use super::connection::{Connection, explain};
-use super::faces::word;
+use super::faces::{liveness_word, word};
 use super::long_running::is_transient;
 use super::output::{self, Format};
 use crate::backoff::Backoff;
@@ -71,8 +71,8 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 
 fn print(format: Format, event: &Event, cursor: &str) -> std::io::Result<()> {
     let kind = word(event.kind().as_str_name(), "EVENT_KIND_");
-    let [subject, previous] =
-        [&event.subject, &event.previous_subject].map(|name| Some(name).filter(|name| !name.is_empty()));
+    let [subject, previous, pictured] = [&event.subject, &event.previous_subject, &event.pictured_subject]
+        .map(|name| Some(name).filter(|name| !name.is_empty()));
     let track = (event.track > 0).then_some(event.track);
     let sentence = [
         output::time(event.time).map(|time| format!("{time}  {}:", event.camera)),
@@ -80,6 +80,7 @@ fn print(format: Format, event: &Event, cursor: &str) -> std::io::Result<()> {
         Some(format!(" {}", kind.replace('_', " "))),
         subject.map(|name| format!(": {name}")),
         previous.map(|name| format!(" (was {name})")),
+        pictured.map(|name| format!(" (a picture of {name})")),
     ];
     let row = json!({
         "kind": kind,
@@ -90,6 +91,8 @@ fn print(format: Format, event: &Event, cursor: &str) -> std::io::Result<()> {
         "subject": subject,
         "score": subject.map(|_| event.score),
         "previous_subject": previous,
+        "liveness": liveness_word(event.liveness()),
+        "pictured_subject": pictured,
         "cursor": cursor,
     });
     format.done(row, String::from_iter(sentence.into_iter().flatten()))

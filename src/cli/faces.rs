@@ -4,10 +4,11 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, ensure};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::output::PrivateFile;
-use crate::proto::{self, FaceChoice, FaceState, LARGEST_UPLOAD};
+use crate::proto::{self, FaceChoice, FaceState, LARGEST_UPLOAD, Liveness, LivenessRule};
 
 /// The most bytes of pictures in one request, which leaves room for its other fields.
 pub const BYTES_A_REQUEST: usize = LARGEST_UPLOAD - (1 << 20);
@@ -33,6 +34,31 @@ impl FaceFlags {
             None => FaceChoice::Unspecified,
         };
         choice.into()
+    }
+}
+
+/// A liveness rule, as a flag or a file of cameras gives it.
+#[derive(Clone, Copy, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LivenessFlag {
+    /// Check nothing
+    Off,
+    /// Give no name to a picture that is held up to the camera
+    Reject,
+    /// Give a name only to a face that is seen to be real
+    Require,
+}
+
+impl LivenessFlag {
+    /// The value of a request's `liveness` field. Without a flag, the daemon's default applies.
+    pub fn field(flag: Option<Self>) -> i32 {
+        let rule = match flag {
+            None => LivenessRule::Unspecified,
+            Some(Self::Off) => LivenessRule::Off,
+            Some(Self::Reject) => LivenessRule::Reject,
+            Some(Self::Require) => LivenessRule::Require,
+        };
+        rule.into()
     }
 }
 
@@ -72,13 +98,20 @@ pub fn face_json(face: &proto::Face) -> Value {
         "subject": known.then_some(&face.subject),
         "score": known.then_some(face.score),
         "quality": face.quality,
+        "liveness": liveness_word(face.liveness()),
     })
 }
 
-/// A face's name, or else its state.
+/// `real`, `spoof` or `unsure`, unless there was no check.
+pub fn liveness_word(liveness: Liveness) -> Option<String> {
+    (liveness != Liveness::Unspecified).then(|| word(liveness.as_str_name(), "LIVENESS_"))
+}
+
+/// A face's name, or else why it has none.
 pub fn who(face: &proto::Face) -> String {
     match face.state() {
         FaceState::Known => face.subject.clone(),
+        _ if face.liveness() == Liveness::Spoof => "(spoof)".to_owned(),
         state => format!("({})", word(state.as_str_name(), "FACE_STATE_")),
     }
 }

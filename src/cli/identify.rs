@@ -9,9 +9,12 @@ use serde_json::{Value, json};
 use tonic::Status;
 
 use super::connection::{InGallery, concerns_item};
-use super::faces::{FaceFlags, face_json, read_photo, requests_at_once, who};
+use super::faces::{FaceFlags, LivenessFlag, face_json, liveness_word, read_photo, requests_at_once, who};
 use super::output::{self, Format};
 use crate::proto::{Face, IdentifyRequest, Image, VerifyRequest};
+
+/// The last column is there only if faces were checked.
+const HEADER: [&str; 5] = ["file", "who", "score", "box", "liveness"];
 
 /// The arguments of `rlrc identify`.
 #[derive(clap::Args)]
@@ -21,6 +24,9 @@ pub struct IdentifyArgs {
     files: Vec<PathBuf>,
     #[command(flatten)]
     face: FaceFlags,
+    /// Check that each face is not a picture of one [default: off]
+    #[arg(long, value_name = "RULE")]
+    liveness: Option<LivenessFlag>,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -40,8 +46,8 @@ pub struct VerifyArgs {
 pub async fn identify(args: IdentifyArgs) -> anyhow::Result<()> {
     let client = args.place.connection.client()?;
     let ask = async |image| {
-        let request =
-            IdentifyRequest { gallery: args.place.gallery.clone(), image, face: args.face.choice() };
+        let (gallery, liveness) = (args.place.gallery.clone(), LivenessFlag::field(args.liveness));
+        let request = IdentifyRequest { gallery, image, face: args.face.choice(), liveness };
         let response = client.recognition().identify(request).await?.into_inner();
         Ok((response.faces, json!({ "threshold": response.threshold })))
     };
@@ -54,7 +60,8 @@ pub async fn verify(VerifyArgs { name, photos: args }: VerifyArgs) -> anyhow::Re
     let mismatches = Cell::new(0);
     let ask = async |image| {
         let (gallery, subject) = (args.place.gallery.clone(), name.clone());
-        let request = VerifyRequest { gallery, subject, image, face: args.face.choice() };
+        let liveness = LivenessFlag::field(args.liveness);
+        let request = VerifyRequest { gallery, subject, image, face: args.face.choice(), liveness };
         let response = client.recognition().verify(request).await?.into_inner();
         mismatches.update(|count| count + usize::from(!response.accepted));
         Ok((Vec::from_iter(response.face), json!({ "accepted": response.accepted })))
@@ -96,7 +103,8 @@ async fn ask_about_each(
     }
     bar.finish_and_clear();
     if !table.is_empty() {
-        output::table(&["file", "who", "score", "box"], table)?;
+        let checked = table.iter().any(|row| row.len() == HEADER.len());
+        output::table(&HEADER[..HEADER.len() - usize::from(!checked)], table)?;
     }
     ensure!(failed == 0, "{failed} of {} files could not be used", args.files.len());
     Ok(())
@@ -112,10 +120,6 @@ fn with_candidates(face: &Face) -> Value {
 fn cells(file: &str, face: &Face) -> Vec<String> {
     let score = face.candidates.first().map(|best| format!("{:.2}", best.score)).unwrap_or_default();
     let at = face.r#box.unwrap_or_default();
-    vec![
-        file.to_owned(),
-        who(face),
-        score,
-        format!("{:.0}x{:.0} at {:.0},{:.0}", at.width, at.height, at.x, at.y),
-    ]
+    let place = format!("{:.0}x{:.0} at {:.0},{:.0}", at.width, at.height, at.x, at.y);
+    [file.to_owned(), who(face), score, place].into_iter().chain(liveness_word(face.liveness())).collect()
 }

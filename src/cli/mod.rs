@@ -13,6 +13,7 @@ mod console;
 mod corrections;
 mod enroll;
 mod eval;
+mod eval_liveness;
 mod eval_open;
 mod events;
 mod faces;

@@ -30,7 +30,7 @@ enum Action {
         /// The address that serves GitHub's raw files, or of a mirror
         #[arg(long, value_name = "URL", default_value = "https://raw.githubusercontent.com")]
         github: String,
-        /// Fail if a model cannot be downloaded, instead of installing its weaker fallback
+        /// Fail if a model cannot be downloaded, instead of installing a weaker fallback or going without
         #[arg(long)]
         strict: bool,
         #[command(flatten)]

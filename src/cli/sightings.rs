@@ -8,7 +8,7 @@ use serde_json::json;
 use super::advice;
 use super::connection::Calls;
 use super::enroll::is_success;
-use super::faces::{create_folder, save_crop, word};
+use super::faces::{create_folder, liveness_word, save_crop, word};
 use super::output;
 use crate::client::Client;
 use crate::proto::{EnrollSightingsRequest, ListSightingsRequest, RejectSightingRequest};
@@ -68,10 +68,11 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
                         "track": seen.track,
                         "time": output::time(seen.time),
                         "quality": seen.quality,
+                        "liveness": liveness_word(seen.liveness()),
                     }));
                 }
             }
-            format.rows(&["id", "group", "subject", "camera", "time", "quality"], rows)?;
+            format.rows(&["id", "group", "subject", "camera", "time", "quality", "liveness"], rows)?;
         }
         Action::Enroll { name, ids, force } => {
             let request = EnrollSightingsRequest { gallery, subject: name, sighting_ids: ids.clone(), force };

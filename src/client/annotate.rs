@@ -8,7 +8,7 @@ use opencv::prelude::*;
 use opencv::{imgproc, videoio};
 
 use super::video::VideoError;
-use crate::proto::{Face, FaceState};
+use crate::proto::{Face, FaceState, Liveness};
 use crate::vision::{Picture, Rotation, Source};
 
 const FONT: i32 = imgproc::FONT_HERSHEY_SIMPLEX;
@@ -70,6 +70,7 @@ fn mark(frame: &mut Mat, face: &Face) -> opencv::Result<()> {
     let (label, colour) = match face.state() {
         // OpenCV's fonts have ASCII only.
         FaceState::Known => (deunicode::deunicode(&face.subject), Scalar::new(90.0, 210.0, 70.0, 0.0)),
+        _ if face.liveness() == Liveness::Spoof => ("spoof".to_owned(), Scalar::new(80.0, 80.0, 255.0, 0.0)),
         FaceState::Unknown => ("unknown".to_owned(), Scalar::new(40.0, 170.0, 255.0, 0.0)),
         _ => ("...".to_owned(), Scalar::all(200.0)),
     };

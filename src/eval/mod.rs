@@ -6,6 +6,7 @@ mod covering;
 pub mod dataset;
 mod error;
 mod features;
+pub mod liveness;
 pub mod open_set;
 pub mod plot;
 pub mod report;

@@ -58,6 +58,8 @@ pub struct FeedItem {
     pub subject: Option<(Name, f32)>,
     /// The name that a correction takes back, unless that person has been deleted.
     pub previous_name: Option<Name>,
+    /// The name of the person whom a spoof is a picture of, unless they have been deleted.
+    pub pictured_name: Option<Name>,
     /// Resumes after this event.
     pub cursor: Cursor,
     /// Events before this one were lost.
@@ -144,7 +146,8 @@ impl FeedItem {
             let renamed = event.subject.is_some_and(|matched| matched.subject == previous.id);
             if renamed { previous.former_name.clone() } else { Some(previous.name.clone()) }
         });
-        Self { event, subject, previous_name, cursor, missed }
+        let pictured_name = event.pictured.and_then(find).map(|pictured| pictured.name.clone());
+        Self { event, subject, previous_name, pictured_name, cursor, missed }
     }
 }
 

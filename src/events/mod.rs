@@ -10,11 +10,12 @@ pub mod sinks;
 use std::time::SystemTime;
 
 pub use feed::{BadCursor, Cursor, Feed, FeedItem, Subscription};
-pub use publisher::EventPublisher;
+pub use publisher::{EventPublisher, describe_metrics};
 
 use crate::gallery::Match;
 use crate::id::{GalleryId, SubjectId, TrackId};
 use crate::name::Name;
+use crate::pipeline::Liveness;
 
 /// Something that happened to a track or a camera.
 #[derive(Clone, Debug)]
@@ -37,6 +38,10 @@ pub struct Event {
     pub subject: Option<Match>,
     /// Whose name a correction takes back.
     pub previous: Option<SubjectId>,
+    /// The track's liveness at the time, if it has been checked.
+    pub liveness: Option<Liveness>,
+    /// Whom a spoof is a picture of. They are not taken to be there.
+    pub pictured: Option<SubjectId>,
 }
 
 /// A kind of event.
@@ -46,6 +51,8 @@ pub enum Kind {
     Identified,
     /// A track's name was withdrawn or changed.
     Corrected,
+    /// A track is a picture held up to the camera.
+    Spoof,
     Left,
     CameraConnected,
     CameraDisconnected,
@@ -65,6 +72,8 @@ impl Event {
             track: Some(TrackId(track)),
             subject: None,
             previous: None,
+            liveness: None,
+            pictured: None,
         }
     }
 }

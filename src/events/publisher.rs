@@ -28,6 +28,8 @@ impl EventPublisher {
             track: None,
             subject: None,
             previous: None,
+            liveness: None,
+            pictured: None,
         };
         feed.publish(connected.clone());
         Self { feed, connected }
@@ -35,14 +37,22 @@ impl EventPublisher {
 
     /// Publishes what happened to the stream's tracks.
     pub fn publish(&self, events: &[TrackEvent]) {
-        for &TrackEvent { track, change } in events {
-            let (kind, subject, previous) = match change {
-                TrackChange::Appeared => (Kind::Appeared, None, None),
-                TrackChange::Identified(matched) => (Kind::Identified, Some(matched), None),
-                TrackChange::Corrected { now, was } => (Kind::Corrected, now, Some(was)),
-                TrackChange::Left(matched) => (Kind::Left, matched, None),
-            };
-            self.feed.publish(Event { track: Some(track), subject, previous, ..self.event(kind) });
+        for &TrackEvent { track, change, liveness } in events {
+            let of_track = |kind| Event { track: Some(track), liveness, ..self.event(kind) };
+            self.feed.publish(match change {
+                TrackChange::Appeared => of_track(Kind::Appeared),
+                TrackChange::Identified(matched) => {
+                    Event { subject: Some(matched), ..of_track(Kind::Identified) }
+                }
+                TrackChange::Corrected { now, was } => {
+                    Event { subject: now, previous: Some(was), ..of_track(Kind::Corrected) }
+                }
+                TrackChange::Spoof(pictured) => {
+                    metrics::counter!("rlrc_spoofs_total").increment(1);
+                    Event { pictured, ..of_track(Kind::Spoof) }
+                }
+                TrackChange::Left(subject) => Event { subject, ..of_track(Kind::Left) },
+            });
         }
     }
 
@@ -55,4 +65,13 @@ impl Drop for EventPublisher {
     fn drop(&mut self) {
         self.feed.publish(self.event(Kind::CameraDisconnected));
     }
+}
+
+/// Gives this module's metric its help text.
+pub fn describe_metrics() {
+    metrics::describe_counter!(
+        "rlrc_spoofs_total",
+        "Tracks that were found to be pictures held up to a camera."
+    );
+    metrics::counter!("rlrc_spoofs_total").increment(0);
 }

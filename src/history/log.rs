@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use crate::gallery::{Galleries, Gallery};
 use crate::id::{GalleryId, SightingId, SubjectId};
 use crate::name::Name;
+use crate::pipeline::Liveness;
 use crate::pipeline::camera::Portrait;
 
 /// A face that a camera saw.
@@ -28,6 +29,8 @@ pub struct Sighting {
     /// The subject that its track was named as, or that it was enrolled as. A correction can hide that:
     /// see [`Sighting::subject_in`].
     pub subject: Option<SubjectId>,
+    /// Whether it is a person's own face, if its camera checked.
+    pub liveness: Option<Liveness>,
     /// An admin enrolled it, so its track no longer changes its subject or its portrait.
     pub enrolled: bool,
     /// The last subject that it or its track was taken for. It may show their face, so it is erased
@@ -50,6 +53,11 @@ impl Sighting {
     /// Files it under a subject, or as unknown.
     pub fn set_subject(&mut self, subject: Option<SubjectId>) {
         (self.subject, self.erased_with) = (subject, subject.or(self.erased_with));
+    }
+
+    /// Whether it shows a picture that was held up to the camera. It then has no subject, and cannot be enrolled.
+    pub fn is_spoof(&self) -> bool {
+        self.liveness == Some(Liveness::Spoof)
     }
 
     /// Whether it is of `gallery`, and of nobody who has been deleted from there.

@@ -2,7 +2,7 @@
 //!
 //! A track gives one sighting for each person that it clearly showed, which is nearly always one. A
 //! nameless portrait on a track that has had a name gets a sighting of its own only if it clearly shows
-//! somebody else.
+//! somebody else. A picture held up to the camera gets one too, which is never mixed with the others.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use super::{Sighting, SightingLog};
 use crate::gallery::Gallery;
 use crate::id::{SightingId, SubjectId, TrackId};
 use crate::name::Name;
-use crate::pipeline::Verdict;
-use crate::pipeline::camera::{Conclusion, Portrait, PortraitUpdate, TrackChange, could_be};
+use crate::pipeline::camera::{Conclusion, Judgement, Portrait, PortraitUpdate, TrackChange, could_be};
+use crate::pipeline::{Liveness, Verdict};
 
 /// A new portrait is compared with at most this many of its track's sightings.
 const MAX_SIGHTINGS_PER_TRACK: usize = 8;
@@ -36,8 +36,8 @@ impl SightingRecorder {
     pub fn record(&mut self, gallery: &Gallery, conclusion: &Conclusion) {
         for update in &conclusion.portraits {
             match *update {
-                PortraitUpdate::Best { ref portrait, stretch, verdict } => {
-                    self.file(gallery, portrait, stretch, verdict);
+                PortraitUpdate::Best { ref portrait, stretch, judgement } => {
+                    self.file(gallery, portrait, stretch, judgement);
                 }
                 PortraitUpdate::Withdrawn { track, subject } => self.withdraw(gallery, track, subject),
             }
@@ -47,9 +47,14 @@ impl SightingRecorder {
         }
     }
 
-    fn file(&mut self, gallery: &Gallery, portrait: &Arc<Portrait>, stretch: u32, verdict: Verdict) {
-        let subject = verdict.known().map(|matched| matched.subject);
-        let held = self.sightings_of(gallery, portrait.track);
+    fn file(&mut self, gallery: &Gallery, portrait: &Arc<Portrait>, stretch: u32, judgement: Judgement) {
+        let Judgement { verdict, liveness, shows } = judgement;
+        let (subject, is_spoof) =
+            (verdict.known().map(|matched| matched.subject), liveness == Some(Liveness::Spoof));
+        let (held, others): (Vec<_>, Vec<_>) = self
+            .sightings_of(gallery, portrait.track)
+            .into_iter()
+            .partition(|kept| kept.is_spoof() == is_spoof);
         let of_stretch = held.iter().find(|sighting| sighting.stretch == stretch);
         if of_stretch.is_some_and(|sighting| sighting.enrolled) {
             return;
@@ -74,6 +79,7 @@ impl SightingRecorder {
                 time: SystemTime::now(),
                 portrait: portrait.clone(),
                 subject,
+                liveness,
                 enrolled: false,
                 erased_with: subject.or(held.iter().rev().find_map(|earlier| earlier.subject)),
                 group: None,
@@ -82,7 +88,18 @@ impl SightingRecorder {
             }),
         };
 
-        self.log.update(id, |kept| kept.judged |= verdict != Verdict::Pending);
+        self.log.update(id, |kept| {
+            kept.judged |= verdict != Verdict::Pending;
+            kept.erased_with = kept.subject.or(shows).or(kept.erased_with);
+            kept.liveness = liveness.filter(|&found| found == Liveness::Real).or(kept.liveness);
+        });
+
+        // What the track showed before it was found out was most likely the same picture.
+        for earlier in others.iter().filter(|other| is_spoof && other.subject.is_none()) {
+            if earlier.liveness != Some(Liveness::Real) || !earlier.judged {
+                self.log.remove(earlier.id);
+            }
+        }
 
         // A name accounts for the track's nameless sightings too, unless they were judged to show somebody else.
         if let Some(named) = self.log.get(id).filter(|_| subject.is_some()) {
@@ -96,7 +113,13 @@ impl SightingRecorder {
             }
         }
         let ids = self.tracks.entry(portrait.track).or_default();
-        *ids = held.iter().map(|sighting| sighting.id).filter(|&other| other != id).chain([id]).collect();
+        *ids = others
+            .iter()
+            .chain(&held)
+            .map(|sighting| sighting.id)
+            .filter(|&other| other != id)
+            .chain([id])
+            .collect();
         ids.drain(..ids.len().saturating_sub(MAX_SIGHTINGS_PER_TRACK));
     }
 

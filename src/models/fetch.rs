@@ -35,6 +35,19 @@ pub(super) const MOBILEFACENET: Pinned = Pinned {
 const MOBILEFACENET_FOLDER: &str =
     "espressif/esp-dl/d1717f70b0d817a0e85966810d314d223ce45930/models/human_face_recognition/models/p4";
 
+/// The network that sees a face's near surroundings, and the one that sees more of them.
+pub(super) const MINIFASNETS: [Pinned; 2] = [
+    Pinned {
+        file: "2.7_80x80_MiniFASNetV2.pth",
+        sha256: "a5eb02e1843f19b5386b953cc4c9f011c3f985d0ee2bb9819eea9a142099bec0",
+    },
+    Pinned {
+        file: "4_0_0_80x80_MiniFASNetV1SE.pth",
+        sha256: "84ee1d37d96894d5e82de5a57df044ef80a58be2b218b5ed7cdfd875ec2f5990",
+    },
+];
+const MINIFASNET_FOLDER: &str = "minivision-ai/Silent-Face-Anti-Spoofing/b6d5f04ad78778917853b25c778acef6d5626d15/resources/anti_spoof_models";
+
 pub(super) const DLIB_MODELS: Pinned = Pinned {
     file: "face_recognition_models-0.3.0.tar.gz",
     sha256: "b79bd200a88c87c9a9d446c990ae71c5a626d1f3730174e6d570157ff1d896cf",
@@ -114,6 +127,10 @@ impl Sources {
 
     pub(super) fn download_mobilefacenet(&self) -> Result<Vec<u8>, PackError> {
         MOBILEFACENET.download(&self.github, MOBILEFACENET_FOLDER)
+    }
+
+    pub(super) fn download_minifasnet(&self, network: &Pinned) -> Result<Vec<u8>, PackError> {
+        network.download(&self.github, MINIFASNET_FOLDER)
     }
 
     /// OpenCV's cascade, from the user's folder or the system.

@@ -5,17 +5,17 @@ use std::path::Path;
 
 use super::dlib::{Network, ShapePredictor};
 use super::error::at;
-use super::fetch::{DLIB_MODELS, DlibModels, MOBILEFACENET, RuntimeWheel, Sources, YUNET};
-use super::manifest::{Common, DetectorKind, FORMAT, MANIFEST_FILE, Manifest};
+use super::fetch::{DLIB_MODELS, DlibModels, MINIFASNETS, MOBILEFACENET, RuntimeWheel, Sources, YUNET};
+use super::manifest::{Common, DetectorKind, FORMAT, LivenessModel, MANIFEST_FILE, Manifest};
 use super::network::{BuiltInNetwork, EMBEDDING_FILE, INT8_FILE, PIXEL_CALIBRATIONS};
 use super::pack::{CALIBRATED_FOR_FILE, DEFAULT_PACK, EMBEDDING, calibration_file, own_runtime};
 use super::ranges::{self, ActivationRanges};
 use super::receipt::sha256;
 use super::staging::Staging;
-use super::{Pack, PackError, mobilefacenet, resnet, yunet};
+use super::{Pack, PackError, minifasnet, mobilefacenet, resnet, yunet};
 
 /// How many times [`install`] reports a step.
-pub const INSTALL_STEPS: u64 = 5;
+pub const INSTALL_STEPS: u64 = 6;
 
 /// Raise this when a converter's output changes, so that installing again rewrites the graphs.
 const CONVERTERS: u32 = 1;
@@ -25,10 +25,10 @@ const CASCADE_FILE: &str = "detector.xml";
 const LANDMARKS_FILE: &str = "landmarks.dat";
 const RUNTIME_LICENCE_FILE: &str = "LICENSE-onnxruntime";
 
-/// What to do when the default detector or network cannot be downloaded.
+/// What to do when the default detector or a network cannot be downloaded.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fallbacks {
-    /// Install the weaker one that needs no such download.
+    /// Install the weaker one that needs no such download. The liveness networks have none, and are left out.
     Allowed,
     /// Fail, and change nothing.
     Refused,
@@ -41,7 +41,7 @@ pub struct Installed {
     pub pack: Pack,
     /// False if it was already complete and current.
     pub changed: bool,
-    /// The failed downloads for which the pack holds a fallback.
+    /// The failed downloads for which the pack holds a fallback, or nothing.
     pub failures: Vec<PackError>,
     /// The file in the pack to which the operator's calibration of an earlier network was moved.
     pub retired_calibration: Option<String>,
@@ -67,6 +67,8 @@ pub fn install(
     let detector = installer.add_detector()?;
     step("embedding network");
     let network = installer.add_network()?;
+    step("liveness networks");
+    let liveness = installer.add_liveness()?;
     step("ONNX Runtime (17 MB)");
     let runtime = installer.add_runtime()?;
     step("landmarks (100 MB)");
@@ -74,7 +76,7 @@ pub fn install(
     step("writing the pack");
     let Installer { mut staging, failures, .. } = installer;
     let retired_calibration = add_calibrations(&mut staging, network, earlier_network)?;
-    staging.ensure(MANIFEST_FILE, manifest(detector, network, runtime).as_bytes());
+    staging.ensure(MANIFEST_FILE, manifest(detector, network, liveness, runtime).as_bytes());
     let changed = staging.commit()?;
     Ok(Installed { pack: Pack::open(&pack_dir)?, changed, failures, retired_calibration })
 }
@@ -139,6 +141,31 @@ impl Installer<'_> {
             self.staging.add(INT8_FILE, &recipe, resnet::convert(&network, Some(&ranges))?);
         }
         Ok(())
+    }
+
+    /// Adds both of MiniFASNet's networks, or neither.
+    fn add_liveness(&mut self) -> Result<Option<LivenessModel>, PackError> {
+        let recipe = format!("{} {} {CONVERTERS}", MINIFASNETS[0].sha256, MINIFASNETS[1].sha256);
+        if !self.staging.keep(&minifasnet::FILES, &recipe) {
+            let mut graphs = Vec::new();
+            for network in &MINIFASNETS {
+                match self
+                    .sources
+                    .local(network)?
+                    .map_or_else(|| self.sources.download_minifasnet(network), Ok)
+                {
+                    Ok(published) => graphs.push(minifasnet::convert(&published)?),
+                    // A repair must not turn the check off for cameras that rely on it.
+                    Err(failure) if self.staging.had(minifasnet::FILES[0], &recipe) => return Err(failure),
+                    Err(failure) => return self.fall_back(failure).map(|()| None),
+                }
+            }
+            minifasnet::FILES
+                .iter()
+                .zip(graphs)
+                .for_each(|(file, graph)| self.staging.add(file, &recipe, graph));
+        }
+        Ok(Some(minifasnet::description()))
     }
 
     /// Returns the library's file, unless the operator brings their own.
@@ -216,13 +243,19 @@ fn add_calibrations(
     Ok(retired)
 }
 
-fn manifest(detector_kind: DetectorKind, network: BuiltInNetwork, runtime: Option<&str>) -> String {
+fn manifest(
+    detector_kind: DetectorKind,
+    network: BuiltInNetwork,
+    liveness: Option<LivenessModel>,
+    runtime: Option<&str>,
+) -> String {
     let detector = if detector_kind == DetectorKind::Yunet { YUNET_FILE } else { CASCADE_FILE };
     let common = Common {
         detector_kind,
         detector: detector.into(),
         landmarks: LANDMARKS_FILE.into(),
         runtime: runtime.map(Into::into),
+        liveness,
     };
     let manifest =
         Manifest { format: FORMAT, base: None, common: Some(common), embedding: network.description() };

@@ -31,6 +31,43 @@ pub(super) struct Common {
     pub detector: PathBuf,
     pub landmarks: PathBuf,
     pub runtime: Option<PathBuf>,
+    /// Absent if the networks could not be downloaded, or an earlier release installed the pack.
+    pub liveness: Option<LivenessModel>,
+}
+
+/// The networks that tell a face from a picture of one. A face's score is the mean of the probabilities that
+/// they give it of being real.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct LivenessModel {
+    /// The second is asked only if the first is not certain.
+    pub networks: [LivenessNetwork; 2],
+    /// What the scores mean.
+    pub thresholds: LivenessThresholds,
+}
+
+/// One liveness network.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct LivenessNetwork {
+    /// The ONNX graph.
+    pub file: PathBuf,
+    /// The size of the area that it sees, as a multiple of the face's box.
+    pub context: f64,
+}
+
+/// Scores from 0 to 1, in rising order.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct LivenessThresholds {
+    /// A lower score in a clear picture shows a print.
+    pub spoof: f64,
+    /// A lower score suggests a print. In a poor picture, it must be nearer to `spoof` than to this.
+    pub suspect: f64,
+    /// This score or more shows a real face.
+    pub real: f64,
+    /// The first network's probability stands as the score if it is this high.
+    pub certain: f64,
 }
 
 /// Which face detector a pack holds.

@@ -2,12 +2,14 @@
 //!
 //! [`install`] is the only code that downloads anything. Everything else reads a [`Pack`].
 
+mod checkpoint;
 pub mod dlib;
 mod error;
 mod fetch;
 mod flatbuffer;
 mod install;
 mod manifest;
+mod minifasnet;
 mod mobilefacenet;
 mod network;
 pub mod onnx;
@@ -21,7 +23,10 @@ mod yunet;
 pub use error::PackError;
 pub use fetch::Sources;
 pub use install::{Fallbacks, INSTALL_STEPS, Installed, install};
-pub use manifest::{Channels, Convention, DetectorKind, Embedding};
+pub use manifest::{
+    Channels, Convention, DetectorKind, Embedding, LivenessModel, LivenessNetwork, LivenessThresholds,
+};
+pub use minifasnet::LIVENESS_SIDE;
 pub use network::BuiltInNetwork;
 pub use pack::{DEFAULT_PACK, FallbacksInUse, Pack};
 pub use ranges::ActivationRanges;

@@ -7,8 +7,8 @@ use std::{env, fs};
 
 use super::PackError;
 use super::error::at;
-use super::fetch::{MOBILEFACENET, YUNET};
-use super::manifest::{Common, DetectorKind, Embedding, MANIFEST_FILE, Manifest};
+use super::fetch::{MINIFASNETS, MOBILEFACENET, YUNET};
+use super::manifest::{Common, DetectorKind, Embedding, LivenessModel, MANIFEST_FILE, Manifest};
 use super::network::BuiltInNetwork;
 use super::receipt::{Receipt, sha256};
 
@@ -93,7 +93,7 @@ impl Pack {
         }
     }
 
-    /// A sentence for each fallback in use, which the operator should be told at every start.
+    /// A sentence for each fallback in use or part missing, which the operator should be told at every start.
     pub fn notices(&self) -> Vec<String> {
         let cascade = self.fallbacks().detector.then_some((
             "faces are found by the fallback detector, OpenCV's cascade, which is slower and misses more",
@@ -105,13 +105,19 @@ impl Pack {
             "GitHub",
             MOBILEFACENET.file,
         ));
+        let liveness_files = format!("{} and {}", MINIFASNETS[0].file, MINIFASNETS[1].file);
+        let unchecked = self.common.liveness.is_none().then_some((
+            "the liveness networks are not installed, so cameras are unchecked: a photo held up to one is named",
+            "GitHub",
+            liveness_files.as_str(),
+        ));
         let notice = |(what, source, file)| {
             format!(
                 "{what}; to upgrade, run `rlrc models install` where {source} can be reached, or \
                  `rlrc models install --from DIR` with {file} in DIR, and restart the daemon"
             )
         };
-        cascade.into_iter().chain(resnet).map(notice).collect()
+        cascade.into_iter().chain(resnet).chain(unchecked).map(notice).collect()
     }
 
     /// The detector's kind and file.
@@ -129,6 +135,15 @@ impl Pack {
         let int8_file =
             self.embedding.int8_file.as_ref().map(|file| checked_path(&self.dir, file)).transpose()?;
         Ok(Embedding { file: self.dir.join(&self.embedding.file), int8_file, ..self.embedding })
+    }
+
+    /// The liveness networks, with paths that can be opened, if the pack has them.
+    pub fn liveness(&self) -> Result<Option<LivenessModel>, PackError> {
+        let mut model = self.common.liveness.clone();
+        for network in model.iter_mut().flat_map(|model| &mut model.networks) {
+            network.file = checked_path(&self.common_dir, &network.file)?;
+        }
+        Ok(model)
     }
 
     /// The ONNX Runtime library: the operator's `ORT_DYLIB_PATH`, or else the pack's.

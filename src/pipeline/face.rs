@@ -1,5 +1,6 @@
 //! What the pipeline gives back for a picture. It holds ids, and no names.
 
+use super::Liveness;
 use crate::gallery::Match;
 use crate::id::TrackId;
 use crate::vision::Detection;
@@ -27,6 +28,8 @@ pub struct Face {
     pub quality: f32,
     /// Who it is.
     pub verdict: Verdict,
+    /// Whether it is a person's own, unless the check is off.
+    pub liveness: Option<Liveness>,
     /// For a still, whom it resembles, in the classifier's order.
     pub candidates: Vec<Match>,
 }
@@ -62,6 +65,9 @@ impl Faces {
                 Verdict::Known(_) => OUTCOMES[2],
             };
             metrics::counter!("rlrc_faces_total", "outcome" => outcome).increment(1);
+            if let Some(liveness) = face.liveness {
+                metrics::counter!("rlrc_liveness_faces_total", "verdict" => liveness.name()).increment(1);
+            }
         }
     }
 }
@@ -70,5 +76,12 @@ pub(super) fn describe_metrics() {
     metrics::describe_counter!("rlrc_faces_total", "Faces in results, by outcome.");
     for outcome in OUTCOMES {
         metrics::counter!("rlrc_faces_total", "outcome" => outcome).increment(0);
+    }
+    metrics::describe_counter!(
+        "rlrc_liveness_faces_total",
+        "Faces in results that were checked, by liveness."
+    );
+    for liveness in Liveness::ALL {
+        metrics::counter!("rlrc_liveness_faces_total", "verdict" => liveness.name()).increment(0);
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod camera;
 mod face;
+mod liveness;
 mod pool;
 pub mod review;
 mod search;
@@ -9,6 +10,7 @@ pub mod still;
 pub mod tracker;
 
 pub use face::{Face, Faces, Verdict};
+pub use liveness::{Liveness, LivenessEvidence, LivenessRule};
 pub use pool::{Pool, Worker, catch_panic};
 pub use search::Searcher;
 

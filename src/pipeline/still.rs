@@ -2,12 +2,12 @@
 
 use ndarray::Axis;
 
-use super::{Face, Verdict};
+use super::{Face, LivenessEvidence, LivenessRule, Verdict};
 use crate::classify::open_set::{Ranking, Recognizer};
 use crate::gallery::{Gallery, Match};
 use crate::ingest::FrameError;
 use crate::stage::Stage;
-use crate::vision::{Choice, Detection, Look, Picture, Vision};
+use crate::vision::{Choice, Detection, Effort, Extractor, Look, Picture, Vision};
 
 /// Which faces of a picture a call is about.
 #[derive(Clone, Copy)]
@@ -31,10 +31,48 @@ impl Selection {
     }
 }
 
-/// Ranks the gallery's subjects for each look.
-pub fn rank(looks: &[Look], recognizer: &Recognizer) -> Vec<Ranking> {
+/// A face in a still, with all that its pixels say.
+pub struct ExaminedFace {
+    detection: Detection,
+    /// Its features and quality.
+    pub look: Look,
+    liveness: LivenessEvidence,
+}
+
+impl ExaminedFace {
+    /// Takes a look at a face, and checks it unless the `rule` is off.
+    pub fn new(
+        vision: &mut Vision,
+        picture: &mut Picture,
+        detection: Detection,
+        extractor: Extractor,
+        rule: LivenessRule,
+    ) -> Result<Self, FrameError> {
+        let look = vision.look(picture, &detection, extractor, Effort::Still)?;
+        let liveness = match rule {
+            LivenessRule::Off => LivenessEvidence::new(rule),
+            _ => LivenessEvidence::of_still(rule, vision.check_liveness(picture, &detection, &look.quality)?),
+        };
+        Ok(Self { detection, look, liveness })
+    }
+
+    /// The result for the face, given the gallery's ranking of it.
+    pub fn judge(&self, ranking: &Ranking, gallery: &Gallery) -> Face {
+        Face {
+            track: None,
+            detection: self.detection,
+            quality: self.look.quality.score,
+            verdict: self.liveness.apply_rule(verdict(&self.look, ranking, gallery)),
+            liveness: self.liveness.liveness(),
+            candidates: ranking.candidates.iter().map(Match::from).collect(),
+        }
+    }
+}
+
+/// Ranks the gallery's subjects for each face.
+pub fn rank(faces: &[ExaminedFace], recognizer: &Recognizer) -> Vec<Ranking> {
     let _timer = Stage::Classify.timer();
-    let probes: Vec<_> = looks.iter().map(|look| look.features.view()).collect();
+    let probes: Vec<_> = faces.iter().map(|face| face.look.features.view()).collect();
     ndarray::stack(Axis(0), &probes).map(|probes| recognizer.identify(probes.view())).unwrap_or_default()
 }
 
@@ -44,16 +82,5 @@ pub fn verdict(look: &Look, ranking: &Ranking, gallery: &Gallery) -> Verdict {
         _ if !look.quality.judgeable => Verdict::Pending,
         Some(matched) if !gallery.bars(matched.subject, look.features.view()) => Verdict::Known(matched),
         _ => Verdict::Unknown,
-    }
-}
-
-/// The result for one face of a still.
-pub fn face(detection: Detection, look: &Look, ranking: &Ranking, gallery: &Gallery) -> Face {
-    Face {
-        track: None,
-        detection,
-        quality: look.quality.score,
-        verdict: verdict(look, ranking, gallery),
-        candidates: ranking.candidates.iter().map(Match::from).collect(),
     }
 }

@@ -76,6 +76,7 @@ fn code(error: &Error) -> Code {
 fn reason(error: &Error) -> Option<ErrorReason> {
     Some(match error {
         Error::BadRequest(BadRequest::Picture(EnrollOutcome::SeveralFaces(_))) => ErrorReason::SeveralFaces,
+        Error::Precondition(Precondition::NoLivenessNetworks) => ErrorReason::NoLivenessNetworks,
         Error::Precondition(Precondition::GalleryNotEmpty(_)) => ErrorReason::GalleryNotEmpty,
         Error::Precondition(Precondition::PeopleEnrolled) => ErrorReason::PeopleEnrolled,
         Error::Precondition(Precondition::SightingChanged { .. } | Precondition::UnnamedSighting) => {

@@ -17,7 +17,7 @@ use crate::access::Caller;
 use crate::gallery::{Galleries, Gallery};
 use crate::id::GalleryId;
 use crate::name::Name;
-use crate::pipeline::Faces;
+use crate::pipeline::{Faces, LivenessRule};
 
 /// A live camera stays listed this long after it goes, so that its silence can raise an alert.
 const REMEMBERED_FOR: Duration = Duration::from_secs(60 * 60);
@@ -41,6 +41,8 @@ pub struct CameraReport {
     pub id: Name,
     /// Whether its stream is live, as opposed to a recording.
     pub live: bool,
+    /// The rule that its faces are named under.
+    pub liveness: LivenessRule,
     /// Whether a stream is open.
     pub connected: bool,
     /// When its last frame arrived, or else when it connected.
@@ -147,6 +149,7 @@ impl Cameras {
         gallery: &Gallery,
         id: &Name,
         live: bool,
+        liveness: LivenessRule,
         open: &Limit,
     ) -> Result<CameraLease, Error> {
         let new = || Arc::new(CameraEntry::new(gallery, id.clone()));
@@ -161,7 +164,7 @@ impl Cameras {
         };
         let turn = camera.turn.clone().lock_owned().await;
         let mut state = camera.state.lock();
-        (state.report.connected, state.report.live) = (true, live);
+        (state.report.connected, state.report.live, state.report.liveness) = (true, live, liveness);
         drop(state);
         Ok(CameraLease { camera, replaced, _slot: slot, _turn: turn })
     }
@@ -201,6 +204,7 @@ impl CameraEntry {
             gallery: gallery.name.clone(),
             id,
             live: false,
+            liveness: LivenessRule::Off,
             connected: false,
             last_frame: Instant::now(),
             processed: 0,

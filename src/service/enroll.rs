@@ -42,6 +42,8 @@ pub enum EnrollOutcome {
     SeveralFaces(usize),
     #[error("{0}")]
     Flawed(Flaw),
+    #[error("it is a picture that was held up to the camera")]
+    Spoof,
     #[error("it is a duplicate: too like a sample that this person already has")]
     Duplicate,
     #[error("it looks like another enrolled person, {0}")]

@@ -129,6 +129,8 @@ pub enum Precondition {
     UnnamedSighting,
     #[error("the sighting is now filed under {:?}, and not under {:?}", &**now, &**expected)]
     SightingChanged { expected: Name, now: Name },
+    #[error("a real face cannot be required, because the daemon's pack has no liveness networks")]
+    NoLivenessNetworks,
     #[error("this is the only admin token: create another first")]
     OnlyAdminToken,
     #[error("the given admin token has been revoked: choose a new one")]

@@ -7,6 +7,7 @@ use metrics::{counter, describe_counter, describe_gauge, gauge};
 
 use super::{Error, Service};
 use crate::access::{Caller, Permission};
+use crate::pipeline::LivenessRule;
 
 /// The daemon's CPU time so far, and its resident bytes.
 pub fn usage(caller: &Caller) -> Result<(Duration, u64), Error> {
@@ -61,6 +62,7 @@ impl Service {
 
         describe_gauge!("rlrc_camera_last_frame_age_seconds", "Time since each live camera's last frame.");
         describe_gauge!("rlrc_camera_connected", "Whether each live camera has an open stream.");
+        describe_gauge!("rlrc_camera_liveness_checked", "Whether each live camera's faces are checked.");
         describe_counter!(
             "rlrc_camera_frames_processed_total",
             "Frames of each live camera that got a result."
@@ -73,6 +75,8 @@ impl Service {
             let labels = [("gallery", camera.gallery.to_string()), ("camera", camera.id.to_string())];
             gauge!("rlrc_camera_last_frame_age_seconds", &labels).set(camera.last_frame.elapsed());
             gauge!("rlrc_camera_connected", &labels).set(f64::from(camera.connected));
+            gauge!("rlrc_camera_liveness_checked", &labels)
+                .set(f64::from(camera.liveness != LivenessRule::Off));
             counter!("rlrc_camera_frames_processed_total", &labels).absolute(camera.processed);
             counter!("rlrc_camera_frames_dropped_total", &labels).absolute(camera.dropped);
         }

@@ -16,6 +16,7 @@ pub mod events;
 pub mod galleries;
 mod gauges;
 pub mod limits;
+mod liveness;
 mod page;
 pub mod people;
 pub mod recognition;
@@ -122,6 +123,7 @@ impl Service {
     pub async fn open(pack: &Pack, config: ServiceConfig) -> Result<Arc<Self>, Error> {
         pipeline::describe_metrics();
         stream::describe_metrics();
+        crate::events::describe_metrics();
         let recipes = Recipes::load(pack, config.stranger_rate);
         recipes.get(Extractor::Embedding).map_err(Precondition::UnusablePack)?;
         let store = Store::open(config.database.clone()).await?;
@@ -148,7 +150,7 @@ impl Service {
         let galleries = GalleryAdmin::new(replica.clone(), stills.clone(), pack.fallbacks());
         tasks.spawn_until_stopped(galleries.clone().upgrade_galleries());
         Ok(Arc::new(Self {
-            recognition: Recognition::new(replica.clone(), stills.clone()),
+            recognition: Recognition::new(replica.clone(), stills.clone(), &models),
             streams,
             cameras,
             events,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::enroll::{EnrollOutcome, only_face, open};
+use super::liveness::LivenessPolicy;
 use super::replica::Replica;
 use super::request::{subject_in, subject_name};
 use super::{BadRequest, Error, Precondition};
@@ -10,14 +11,15 @@ use crate::access::{Caller, Permission};
 use crate::classify::open_set::Ranking;
 use crate::gallery::Gallery;
 use crate::ingest::FrameError;
-use crate::pipeline::still::{self, Selection};
-use crate::pipeline::{Face, Faces, Pool, Worker};
-use crate::vision::{Effort, Source};
+use crate::pipeline::still::{self, ExaminedFace, Selection};
+use crate::pipeline::{Face, Faces, LivenessRule, Pool, Worker};
+use crate::vision::{Models, Source};
 
 /// The operations that name the faces in a still.
 pub struct Recognition {
     replica: Arc<Replica>,
     stills: Pool,
+    liveness: LivenessPolicy,
 }
 
 /// The faces in a still.
@@ -31,8 +33,8 @@ pub struct Identification {
 }
 
 impl Recognition {
-    pub(super) fn new(replica: Arc<Replica>, stills: Pool) -> Self {
-        Self { replica, stills }
+    pub(super) fn new(replica: Arc<Replica>, stills: Pool, models: &Models) -> Self {
+        Self { replica, stills, liveness: LivenessPolicy::new(models) }
     }
 
     /// Names the selected faces. Those who may view the gallery also get the candidates, and the
@@ -43,18 +45,18 @@ impl Recognition {
         gallery: &str,
         image: Result<Source, FrameError>,
         selection: Selection,
+        liveness: Option<LivenessRule>,
     ) -> Result<Identification, Error> {
         let gallery = self.replica.usable_gallery(caller, Permission::Identify, gallery).await?;
+        let rule = self.liveness.rule(liveness, false)?;
         let sees_candidates = caller.token.may(Permission::View).is_ok();
         let work = move |worker: &mut Worker| {
             let (recognizer, vision, mut picture) = (gallery.recognizer()?, worker.vision()?, open(image)?);
             let detections = selection.faces(vision, &mut picture)?;
-            let look = |face| vision.look(&mut picture, face, gallery.extractor, Effort::Still);
-            let looks = detections.iter().map(look).collect::<Result<Vec<_>, _>>()?;
-            let judged = detections.into_iter().zip(&looks).zip(still::rank(&looks, recognizer));
-            let mut faces: Vec<_> = judged
-                .map(|((detection, look), ranking)| still::face(detection, look, &ranking, &gallery))
-                .collect();
+            let examine = |face| ExaminedFace::new(vision, &mut picture, face, gallery.extractor, rule);
+            let examined = detections.into_iter().map(examine).collect::<Result<Vec<_>, _>>()?;
+            let ranked = examined.iter().zip(still::rank(&examined, recognizer));
+            let mut faces: Vec<_> = ranked.map(|(face, ranking)| face.judge(&ranking, &gallery)).collect();
             if !sees_candidates {
                 faces.iter_mut().for_each(|face| face.candidates.clear());
             }
@@ -75,21 +77,23 @@ impl Recognition {
         subject: &str,
         image: Result<Source, FrameError>,
         selection: Selection,
+        liveness: Option<LivenessRule>,
     ) -> Result<(Face, Arc<Gallery>), Error> {
         let gallery = self.replica.usable_gallery(caller, Permission::View, gallery).await?;
         let subject = subject_in(&gallery, &subject_name(subject)?)?;
+        let rule = self.liveness.rule(liveness, false)?;
         let work = move |worker: &mut Worker| {
             let (recognizer, vision, mut picture) = (gallery.recognizer()?, worker.vision()?, open(image)?);
             let detection = only_face(selection, vision, &mut picture).map_err(|outcome| match outcome {
                 EnrollOutcome::Unreadable(error) => Error::Frame(error),
                 other => BadRequest::Picture(other).into(),
             })?;
-            let look = vision.look(&mut picture, &detection, gallery.extractor, Effort::Still)?;
+            let face = ExaminedFace::new(vision, &mut picture, detection, gallery.extractor, rule)?;
             let (candidate, named) = recognizer
-                .verify(subject.id.0, look.features.view())
+                .verify(subject.id.0, face.look.features.view())
                 .ok_or_else(|| Precondition::NoSamples(subject.name.clone()))?;
             let ranking = Ranking { candidates: vec![candidate], named };
-            Ok((still::face(detection, &look, &ranking, &gallery), gallery))
+            Ok((face.judge(&ranking, &gallery), gallery))
         };
         self.stills.run(work).await
     }

@@ -103,15 +103,15 @@ impl Sightings {
         let (gallery, subject) =
             (self.replica.gallery(caller, Permission::Edit, gallery)?, subject_name(subject)?);
         check_picture_count("sightings", ids.len())?;
-        let crops = ids
-            .iter()
-            .map(|&id| Ok(self.find(&gallery, id)?.portrait.crop.clone()))
-            .collect::<Result<_, Error>>()?;
+        let sightings = ids.iter().map(|&id| self.find(&gallery, id)).collect::<Result<_, _>>()?;
         let extractor = gallery.extractor;
-        let captures = self
-            .stills
-            .run_each(crops, move |worker, crop| Ok(Capture::of_crop(worker, crop, extractor)?))
-            .await;
+        let capture = move |worker: &mut _, sighting: Sighting| {
+            if sighting.is_spoof() {
+                return Err(EnrollOutcome::Spoof);
+            }
+            Ok(Capture::of_crop(worker, sighting.portrait.crop.clone(), extractor)?)
+        };
+        let captures = self.stills.run_each(sightings, capture).await;
         let enrolled = self
             .enrollment
             .admit(caller, &gallery, &subject, captures, Options { force, from_video: false })

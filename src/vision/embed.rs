@@ -4,37 +4,27 @@ use std::path::PathBuf;
 
 use ndarray::Array1;
 use opencv::core::{self, Mat, Scalar};
-use parking_lot::Mutex;
 
 use super::align::chip_side;
 use super::error::Result;
-use super::runtime::{Feed, Network, Runtime};
+use super::runtime::{Feed, Runtime, Sessions};
 use super::{Bounds, Effort, View, VisionError};
 use crate::classify::unit;
 use crate::models::{Convention, Embedding};
 
 /// The network, for any number of threads.
 pub(super) struct Embedder {
-    runtime: Runtime,
     pub convention: Convention,
     feed: Feed,
     exact: Sessions,
     quantised: Option<Sessions>,
 }
 
-/// A session runs on one thread at a time and has its own copy of the weights. So threads borrow them, and
-/// there are only as many as have ever been in use at once.
-struct Sessions {
-    file: PathBuf,
-    idle: Mutex<Vec<Network>>,
-}
-
 impl Embedder {
     /// Tries the network for video on a blank chip, so that an unsuitable one is refused at the start.
     pub fn new(runtime: &Runtime, description: &Embedding) -> Result<Self> {
-        let sessions = |file: &PathBuf| Sessions { file: file.clone(), idle: Mutex::default() };
+        let sessions = |file: &PathBuf| Sessions::new(runtime, file);
         let embedder = Self {
-            runtime: runtime.clone(),
             convention: description.convention,
             feed: feed(description),
             exact: sessions(&description.file),
@@ -60,13 +50,7 @@ impl Embedder {
     }
 
     fn output(&self, chip: &View, effort: Effort) -> Result<Array1<f32>> {
-        let sessions = self.sessions(effort);
-        // Opening one briefly takes several times its size, so the lock lets only one open at a time.
-        let mut network = sessions.idle.lock().pop().map_or_else(|| self.runtime.open(&sessions.file), Ok)?;
-        let output =
-            network.run(chip, self.feed)?[0].try_extract_tensor::<f32>()?.1.iter().copied().collect();
-        sessions.idle.lock().push(network);
-        Ok(output)
+        Ok(self.sessions(effort).first_output(chip, self.feed)?.into())
     }
 
     fn sessions(&self, effort: Effort) -> &Sessions {

@@ -10,11 +10,12 @@ use super::align;
 use super::detect::{Detector, Search, same_face};
 use super::embed::Embedder;
 use super::error::Result;
+use super::liveness::LivenessChecker;
 use super::runtime::Runtime;
 use super::surroundings::{Surroundings, mirrored};
 use super::{
-    Bounds, Detection, Extractor, Flaw, Picture, Point, Quality, Rotation, View, VisionError, landmarks,
-    pixels,
+    Bounds, Detection, Extractor, Finding, Flaw, Picture, Point, Quality, Rotation, View, VisionError,
+    landmarks, pixels,
 };
 use crate::models::dlib::ShapePredictor;
 use crate::models::{Convention, DetectorKind, Pack, PackError};
@@ -54,6 +55,7 @@ pub struct Models {
     detector: (DetectorKind, PathBuf),
     landmarks: ShapePredictor,
     embedder: Embedder,
+    liveness: Option<LivenessChecker>,
 }
 
 impl Models {
@@ -67,8 +69,14 @@ impl Models {
             detector: pack.detector()?,
             landmarks: ShapePredictor::read(&pack.landmarks()?).map_err(PackError::from)?,
             embedder: Embedder::new(&runtime, &pack.embedding()?)?,
+            liveness: pack.liveness()?.map(|model| LivenessChecker::new(&runtime, &model)),
             runtime,
         }))
+    }
+
+    /// Whether the pack has the liveness networks.
+    pub fn checks_liveness(&self) -> bool {
+        self.liveness.is_some()
     }
 }
 
@@ -140,6 +148,19 @@ impl Vision {
                 Ok(look)
             }
         }
+    }
+
+    /// Whether a face is a person's own, given the quality of a look at it in the same picture. Without the
+    /// liveness networks, no face can be judged.
+    pub fn check_liveness(
+        &self,
+        picture: &mut Picture,
+        face: &Detection,
+        quality: &Quality,
+    ) -> Result<Finding> {
+        let _timer = Stage::Liveness.timer();
+        let checker = self.models.liveness.as_ref();
+        checker.map_or(Ok(Finding::Unjudgeable), |checker| checker.check(picture, face, quality))
     }
 
     /// dlib's five landmarks for the face in a square box.

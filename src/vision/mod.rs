@@ -1,4 +1,4 @@
-//! Pixels to features: decode, detect, align, judge quality, embed.
+//! Pixels to features: decode, detect, align, judge quality, embed, check liveness.
 
 mod align;
 mod crop;
@@ -10,6 +10,7 @@ mod extractor;
 mod geometry;
 mod impairment;
 mod landmarks;
+mod liveness;
 mod picture;
 pub mod pixels;
 mod quality;
@@ -26,6 +27,7 @@ pub use error::{Fault, VisionError};
 pub use extractor::{Extractor, UnknownExtractor};
 pub use geometry::{Bounds, Choice, Detection, Point, Similarity};
 pub use impairment::Impairment;
+pub use liveness::Finding;
 pub use picture::{MAX_PIXELS, MAX_SIDE, Picture, PixelFormat, Rotation, Source, View};
 pub use quality::{Flaw, Quality};
 pub use ranges::RangeSurvey;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use opencv::core::{Mat, MatTraitConstManual, Size};
+use opencv::core::{Mat, MatTraitConst, MatTraitConstManual, Size};
 
 use super::Detection;
 use super::error::Result;
@@ -99,21 +99,34 @@ impl Quality {
     }
 }
 
+/// The [`detail`] of a face at [`SHARPNESS_SIDE`].
+fn sharpness(grey: &Mat) -> Result<f32> {
+    detail(&resize(grey, Size::new(SHARPNESS_SIDE as i32, SHARPNESS_SIDE as i32))?, 1)
+}
+
+/// The [`detail`] of a picture at its own size: about 0.9 from a camera in focus, and 0.4 after a Gaussian
+/// blur of two pixels.
+pub(super) fn fine_detail(grey: &Mat) -> Result<f32> {
+    /// A sample of the rows is enough. An odd step meets every row of a JPEG's blocks.
+    const ROW_STEP: usize = 5;
+    detail(grey, ROW_STEP)
+}
+
 /// The energy of the second differences over that of the first, in whichever direction has least, as a root.
 ///
 /// It does not depend on contrast, falls with blur, and is zero for a blank image.
-fn sharpness(grey: &Mat) -> Result<f32> {
-    const SIDE: usize = SHARPNESS_SIDE;
+fn detail(grey: &Mat, row_step: usize) -> Result<f32> {
     /// The energy that rounding to whole grey levels alone gives a second difference.
     const ROUNDING: f32 = 0.5;
-    /// Each direction's step, and how much higher a sharp face measures along it: eyes and lips lie across
-    /// the face, and a diagonal step is longer.
-    const DIRECTIONS: [(usize, f32); 4] = [(1, 1.0), (SIDE, 1.12), (SIDE - 1, 1.2), (SIDE + 1, 1.2)];
-    let small = resize(grey, Size::new(SIDE as i32, SIDE as i32))?;
-    let levels = small.data_bytes()?;
+    let (rows, columns, levels) = (grey.rows() as usize, grey.cols() as usize, grey.data_bytes()?);
+    // Each direction's step, and how much higher a sharp face measures along it: eyes and lips lie across
+    // the face, and a diagonal step is longer.
+    let directions = [(1, 1.0), (columns, 1.12), (columns - 1, 1.2), (columns + 1, 1.2)];
     let along = |step: usize| {
         let (mut slope, mut bend) = (0.0, 0.0);
-        for index in (1..SIDE - 1).flat_map(|row| (1..SIDE - 1).map(move |column| row * SIDE + column)) {
+        for index in
+            (1..rows - 1).step_by(row_step).flat_map(|row| row * columns + 1..(row + 1) * columns - 1)
+        {
             let [before, here, after] =
                 [index - step, index, index + step].map(|index| f32::from(levels[index]));
             slope += (after - here).powi(2);
@@ -121,5 +134,5 @@ fn sharpness(grey: &Mat) -> Result<f32> {
         }
         (f32::max(bend, 0.0) / f32::max(slope, 1.0)).sqrt()
     };
-    Ok(DIRECTIONS.into_iter().map(|(step, usual)| along(step) / usual).fold(f32::INFINITY, f32::min))
+    Ok(directions.into_iter().map(|(step, usual)| along(step) / usual).fold(f32::INFINITY, f32::min))
 }

@@ -1,6 +1,6 @@
 //! ONNX Runtime, set up to run each network on the calling thread.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
 use ort::environment::Environment;
@@ -92,6 +92,30 @@ impl Network {
         }
         let input = TensorRef::from_array_view(([1, 3, height, width], &self.input[..]))?;
         Ok(self.session.run(ort::inputs![input])?)
+    }
+}
+
+/// One network for any number of threads.
+///
+/// A session runs on one thread at a time and has its own copy of the weights. So threads borrow them, and
+/// there are only as many as have ever been in use at once.
+pub(super) struct Sessions {
+    runtime: Runtime,
+    pub file: PathBuf,
+    idle: Mutex<Vec<Network>>,
+}
+
+impl Sessions {
+    pub fn new(runtime: &Runtime, file: &Path) -> Self {
+        Self { runtime: runtime.clone(), file: file.to_owned(), idle: Mutex::default() }
+    }
+
+    pub fn first_output(&self, view: &View, feed: Feed) -> Result<Vec<f32>> {
+        // Opening one briefly takes several times its size, so the lock lets only one open at a time.
+        let mut network = self.idle.lock().pop().map_or_else(|| self.runtime.open(&self.file), Ok)?;
+        let output = network.run(view, feed)?[0].try_extract_tensor::<f32>()?.1.to_vec();
+        self.idle.lock().push(network);
+        Ok(output)
     }
 }
 

@@ -140,7 +140,7 @@ async fn mqtt_tells_who_is_there_and_retains_no_name() {
     let mut camera = live_camera(&daemon).await;
     assert_eq!(camera.watch(&[A, B]).await, [NAME, ""]);
     let state = format!("{TOPIC}/state");
-    let present = json!({ "connected": true, "faces": 2, "people": [NAME] });
+    let present = json!({ "connected": true, "faces": 2, "people": [NAME], "spoofs": 0 });
     assert_eq!(subscriber.row(&[&state, "Zo"]).await, present);
 
     // A new broker is told everything again.
@@ -152,7 +152,7 @@ async fn mqtt_tells_who_is_there_and_retains_no_name() {
     let entities = Vec::from_iter(
         retained.lines().filter_map(|line| line.strip_prefix("homeassistant/")?.split_once(' ')),
     );
-    assert_eq!(entities.len(), 4);
+    assert_eq!(entities.len(), 5);
     for (topic, entity) in entities {
         let entity: Value = serde_json::from_str(entity).unwrap();
         assert!(topic.chars().all(|c| c.is_ascii_alphanumeric() || "/_-".contains(c)));

@@ -16,6 +16,8 @@ mod identities;
 mod integrations;
 mod layers;
 mod limits;
+mod liveness;
+mod liveness_rates;
 mod memory;
 mod mobilefacenet;
 mod packs;

@@ -12,7 +12,7 @@ use rlrc::pipeline::tracker::{Tracker, TrackerConfig};
 use rlrc::vision::{Effort, Extractor, Models, Vision};
 use tempfile::TempDir;
 
-use crate::support::fallback::{self, NO_SERVER, YUNET};
+use crate::support::fallback::{self, MINIFASNETS, NO_SERVER, YUNET};
 use crate::support::footage::{self, default_pack, jpeg, open, pasted, wall};
 use crate::support::own_pack;
 
@@ -193,6 +193,32 @@ fn the_fallback_network_is_announced_refused_when_strict_and_replaced_once_the_d
     // A repair without the download must not go back to the fallback.
     fs::write(models.pack().join("embedding.onnx"), "rot").unwrap();
     assert!(printed(&mut models.command(NO_SERVER), false).contains(MOBILEFACENET));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn the_liveness_networks_are_left_out_with_a_notice_until_they_can_be_had() {
+    let (models, folder) = (ModelsFolder::copy_of(&default_pack()), tempfile::tempdir().unwrap());
+    let has_networks = || Pack::open(&models.pack()).unwrap().liveness().unwrap().is_some();
+    // A repair without the download must not turn the check off.
+    fs::write(models.pack().join("liveness-wide.onnx"), "rot").unwrap();
+    assert!(printed(&mut models.command(NO_SERVER), false).contains(MINIFASNETS[0]));
+
+    let receipt = models.pack().join("receipt.json");
+    fs::write(&receipt, fs::read_to_string(&receipt).unwrap().replace("liveness-", "never-had-")).unwrap();
+    assert!(printed(models.command(NO_SERVER).arg("--strict"), false).contains(MINIFASNETS[0]));
+    assert!(models.install(NO_SERVER).contains("cameras are unchecked") && !has_networks());
+
+    let [near, wide] = MINIFASNETS.map(|file| fs::read(footage::data("../models").join(file)).unwrap());
+    fs::write(folder.path().join(MINIFASNETS[0]), near).unwrap();
+    let (github, request) = mock_hub("200 OK", wide);
+    let text =
+        printed(models.command(NO_SERVER).args(["--github", &github, "--from"]).arg(folder.path()), true);
+    assert!(!text.contains("warning") && has_networks(), "{text}");
+    let commit = "minivision-ai/Silent-Face-Anti-Spoofing/b6d5f04ad78778917853b25c778acef6d5626d15";
+    let path = format!("/{commit}/resources/anti_spoof_models/{}", MINIFASNETS[1]);
+    assert_eq!(request.join().unwrap(), format!("GET {path} HTTP/1.1"));
+    assert!(models.install(NO_SERVER).starts_with("Already installed"));
 }
 
 #[test]

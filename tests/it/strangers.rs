@@ -62,6 +62,7 @@ async fn strangers_stay_unknown_in_small_galleries_of_every_kind() {
                 gallery: gallery.clone(),
                 image: Some(image(person, photo)),
                 face: choice.into(),
+                ..Default::default()
             };
             let found = client.recognition().identify(request).await.unwrap().into_inner().faces.pop();
             found.map(|face| face.subject).filter(|name| !name.is_empty())

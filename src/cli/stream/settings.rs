@@ -8,6 +8,7 @@ use anyhow::{Context, anyhow, ensure};
 use serde::Deserialize;
 
 use crate::cli::config;
+use crate::cli::faces::LivenessFlag;
 use crate::client::source::Origin;
 use crate::name::Name;
 use crate::proto::{self, Delivery, StreamSetup};
@@ -42,6 +43,9 @@ pub struct StreamOptions {
     /// Ignore this part, likewise
     #[arg(long, value_name = "X,Y,W,H", value_delimiter = ';')]
     ignore: Option<Vec<Zone>>,
+    /// Check that each face is not a picture of one [default: reject for a camera, off for a recording]
+    #[arg(long, value_name = "RULE")]
+    liveness: Option<LivenessFlag>,
     /// Scan the whole of every frame and embed every face, skipping nothing
     #[arg(long)]
     #[serde(default, alias = "every-frame")]
@@ -126,6 +130,7 @@ impl StreamOptions {
             min_face: self.min_face.or(flags.min_face).unwrap_or_default(),
             zones: boxes(self.zones, &flags.zones),
             ignore: boxes(self.ignore, &flags.ignore),
+            liveness: LivenessFlag::field(self.liveness.or(flags.liveness)),
         };
         Ok(CameraPlan { origin, setup, rotation })
     }

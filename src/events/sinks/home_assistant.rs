@@ -1,4 +1,4 @@
-//! The messages by which Home Assistant discovers a camera: one device with four entities.
+//! The messages by which Home Assistant discovers a camera: one device with five entities.
 //!
 //! Templates are fixed text. Camera ids and names reach Home Assistant only as JSON values.
 
@@ -12,10 +12,11 @@ use crate::events::Kind;
 /// Home Assistant refuses a state of more than 255 characters.
 const PEOPLE: &str = "{{ (value_json.people | join(', '))[:255] or 'nobody' }}";
 const EVENT: &str = "{{ {'event_type': value_json.kind, 'subject': value_json.subject, 'track': value_json.track, \
-                     'time': value_json.time} | tojson }}";
+                     'time': value_json.time, 'liveness': value_json.liveness, \
+                     'pictured_subject': value_json.pictured_subject} | tojson }}";
 
 /// The topic and payload of each entity of the camera whose topics start with `base`.
-pub fn discovery(prefix: &str, camera: &str, base: &str, daemon_status: &str) -> [(String, String); 4] {
+pub fn discovery(prefix: &str, camera: &str, base: &str, daemon_status: &str) -> [(String, String); 5] {
     // A node id takes only letters, digits, underscores and hyphens.
     let node = format!("rlrc_{}", hex::encode(&Sha256::digest(base)[..8]));
     let (state, version) = (format!("{base}/state"), env!("CARGO_PKG_VERSION"));
@@ -25,10 +26,13 @@ pub fn discovery(prefix: &str, camera: &str, base: &str, daemon_status: &str) ->
     };
     let mut occupancy = of_state("Occupancy", "{{ 'ON' if value_json.faces else 'OFF' }}");
     occupancy["device_class"] = json!("occupancy");
+    let mut spoof = of_state("Spoof", "{{ 'ON' if value_json.spoofs else 'OFF' }}");
+    spoof["device_class"] = json!("tamper");
     let kinds = [
         Kind::Appeared,
         Kind::Identified,
         Kind::Corrected,
+        Kind::Spoof,
         Kind::Left,
         Kind::CameraConnected,
         Kind::CameraDisconnected,
@@ -43,6 +47,7 @@ pub fn discovery(prefix: &str, camera: &str, base: &str, daemon_status: &str) ->
         ("sensor", "people", of_state("People", PEOPLE)),
         ("sensor", "faces", of_state("Faces", "{{ value_json.faces }}")),
         ("binary_sensor", "occupancy", occupancy),
+        ("binary_sensor", "spoof", spoof),
         ("event", "face", event),
     ];
     entities.map(|(component, object, mut entity)| {

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::backoff::Backoff;
 use crate::events::{Cursor, Feed, FeedItem, Kind};
+use crate::pipeline::Liveness;
 use crate::tls;
 
 /// An older event is not sent, since nobody can act on it any more.
@@ -142,7 +143,7 @@ impl Outbox {
 }
 
 /// An event as every sink sends it.
-pub fn body(FeedItem { event, subject, previous_name, cursor, missed }: &FeedItem) -> String {
+pub fn body(FeedItem { event, subject, previous_name, pictured_name, cursor, missed }: &FeedItem) -> String {
     json!({
         "id": cursor.to_string(),
         "kind": kind_name(event.kind),
@@ -154,6 +155,8 @@ pub fn body(FeedItem { event, subject, previous_name, cursor, missed }: &FeedIte
         "subject": subject.as_ref().map(|(name, _)| &**name),
         "score": subject.as_ref().map(|(_, score)| score),
         "previous_subject": previous_name.as_deref(),
+        "liveness": event.liveness.map(Liveness::name),
+        "pictured_subject": pictured_name.as_deref(),
         "missed": missed,
     })
     .to_string()
@@ -164,6 +167,7 @@ pub fn kind_name(kind: Kind) -> &'static str {
         Kind::Appeared => "appeared",
         Kind::Identified => "identified",
         Kind::Corrected => "corrected",
+        Kind::Spoof => "spoof",
         Kind::Left => "left",
         Kind::CameraConnected => "camera_connected",
         Kind::CameraDisconnected => "camera_disconnected",

@@ -9,6 +9,7 @@ use tokio::task::unconstrained;
 use crate::events::{Feed, FeedItem, Kind, Subscription};
 use crate::id::{GalleryId, SubjectId, TrackId};
 use crate::name::Name;
+use crate::pipeline::Liveness;
 
 /// A gallery and a camera id.
 pub type CameraKey = (Name, Name);
@@ -24,7 +25,12 @@ pub struct Presence {
 struct CameraPresence {
     connected: bool,
     announced: bool,
-    tracks: BTreeMap<TrackId, Option<(GalleryId, SubjectId)>>,
+    tracks: BTreeMap<TrackId, PresentFace>,
+}
+
+struct PresentFace {
+    subject: Option<(GalleryId, SubjectId)>,
+    is_spoof: bool,
 }
 
 /// A camera's state, to be published.
@@ -56,10 +62,13 @@ impl Presence {
 
     fn change(&mut self, place: CameraKey) -> Option<PresenceUpdate> {
         let camera = self.cameras.get_mut(&place)?;
-        let subjects = camera.tracks.values().flatten();
-        let names = subjects.filter_map(|&(gallery, subject)| self.events.name_of(gallery, subject));
+        let subjects = camera.tracks.values().filter_map(|face| face.subject);
+        let names = subjects.filter_map(|(gallery, subject)| self.events.name_of(gallery, subject));
         let people: BTreeSet<String> = names.map(|name| name.to_string()).collect();
-        let state = json!({ "connected": camera.connected, "faces": camera.tracks.len(), "people": people });
+        let (faces, spoofs) =
+            (camera.tracks.len(), camera.tracks.values().filter(|face| face.is_spoof).count());
+        let state =
+            json!({ "connected": camera.connected, "faces": faces, "people": people, "spoofs": spoofs });
         let new = !std::mem::replace(&mut camera.announced, true);
         if !camera.connected {
             self.cameras.remove(&place);
@@ -80,7 +89,9 @@ impl Presence {
             (_, None) => camera.tracks.clear(),
             (Kind::Left, Some(track)) => _ = camera.tracks.remove(&track),
             (_, Some(track)) => {
-                camera.tracks.insert(track, event.subject.map(|matched| (event.gallery_id, matched.subject)));
+                let subject = event.subject.map(|matched| (event.gallery_id, matched.subject));
+                let is_spoof = event.liveness == Some(Liveness::Spoof);
+                camera.tracks.insert(track, PresentFace { subject, is_spoof });
             }
         }
         self.changed.insert(place);

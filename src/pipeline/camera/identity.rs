@@ -12,8 +12,8 @@ use crate::classify::open_set::{Ranking, Recognizer};
 use crate::gallery::{Gallery, Match};
 use crate::id::SubjectId;
 use crate::pipeline::tracker::{FrameTime, LONGEST_SMOOTH_INTERVAL, TrackedFace};
-use crate::pipeline::{Verdict, still};
-use crate::vision::Look;
+use crate::pipeline::{LivenessEvidence, LivenessRule, Verdict, still};
+use crate::vision::{Finding, Look};
 
 /// The pauses between looks, in milliseconds, from a track's start or a doubt. The last one repeats.
 /// A track's *pace* is its place in this list.
@@ -54,12 +54,17 @@ const SPARSE_INTERVAL: Duration = Duration::from_millis(400);
 /// its size is bounded.
 ///
 /// A *stretch* is a time in which the track is taken to show one face. A new one starts when the track
-/// is disturbed, and when its name lapses or is withdrawn.
+/// is disturbed, when its name lapses or is withdrawn, and when it becomes a spoof or ceases to be one.
 #[derive(Default)]
 pub(super) struct Identity {
+    /// Whose face the looks show, be it their own or a picture of it. The liveness rule stands between this
+    /// and everything outside.
     verdict: Verdict,
-    /// The name that the track was last given. It outlasts a pending verdict, until it lapses.
+    /// The last name in that verdict. It outlasts a pending verdict, until it lapses.
     held: Option<Match>,
+    liveness: LivenessEvidence,
+    /// The held name, if the liveness rule has let it through, and when it last did.
+    cleared: Option<(Match, Duration)>,
     /// When a look last bore that name out.
     confirmed: Duration,
     /// The subject whom the evidence supports. A doubt hides the name, but leaves this.
@@ -92,19 +97,34 @@ pub(super) struct Identity {
 }
 
 impl Identity {
+    pub fn new(rule: LivenessRule) -> Self {
+        Self { liveness: LivenessEvidence::new(rule), ..Self::default() }
+    }
+
     /// Who the face is now.
     pub fn verdict(&self) -> Verdict {
+        self.liveness.apply_rule(self.verdict)
+    }
+
+    /// Whether the face is a person's own.
+    pub fn liveness(&self) -> &LivenessEvidence {
+        &self.liveness
+    }
+
+    /// Whose face it is or is a picture of, whatever the liveness rule says. This must never name the track.
+    pub fn likeness(&self) -> Verdict {
         self.verdict
     }
 
     /// The name that events give the track. Unlike the verdict's, it lasts through a short doubt.
     pub fn held_name(&self) -> Option<Match> {
-        self.held
+        self.cleared.map(|(matched, _)| matched)
     }
 
-    /// Whether the latest look speaks against a name that the earlier ones still support.
+    /// Whether the latest look speaks against a name that the earlier ones still support, or may be of a
+    /// picture.
     pub fn is_in_doubt(&self) -> bool {
-        self.earned.is_some() && self.verdict == Verdict::Pending
+        self.liveness.is_suspect() || (self.earned.is_some() && self.verdict == Verdict::Pending)
     }
 
     /// The number of the present stretch.
@@ -116,6 +136,7 @@ impl Identity {
     pub fn start_frame(&mut self, time: FrameTime, face: &TrackedFace) {
         self.time = time;
         if face.disturbed {
+            self.liveness.disturb();
             self.disturb();
         } else if !face.unchanged {
             self.changed_since_look = true;
@@ -126,6 +147,10 @@ impl Identity {
 
     /// Whether a look is due. `unchanged` says that the face's pixels are as in the previous frame.
     pub fn wants_look(&self, unchanged: bool) -> bool {
+        self.is_look_scheduled(unchanged) || self.liveness.wants_check(self.time.now)
+    }
+
+    fn is_look_scheduled(&self, unchanged: bool) -> bool {
         let as_judged = unchanged && !self.changed_since_look && self.verdict != Verdict::Pending;
         let slowdown = if as_judged { UNCHANGED_SLOWDOWN } else { 1 };
         let pause = Duration::from_millis(PAUSES[self.pace]) * slowdown;
@@ -134,7 +159,7 @@ impl Identity {
 
     /// Takes in a look. One that was not due can hide a name, but does not count towards one.
     pub fn observe(&mut self, look: Look) {
-        let (now, due) = (self.time.now, self.wants_look(false));
+        let (now, due) = (self.time.now, self.is_look_scheduled(false));
         if due {
             self.looked = Some(now);
             self.pace = (self.pace + 1).min(PAUSES.len() - 1);
@@ -160,6 +185,13 @@ impl Identity {
         self.needs_search = true;
     }
 
+    /// Takes in the liveness check that came with a look.
+    pub fn observe_liveness(&mut self, finding: Finding) {
+        let was_spoof = self.liveness.is_spoof();
+        self.liveness.add(finding, self.time.now);
+        self.stretch += u32::from(self.liveness.is_spoof() != was_spoof);
+    }
+
     /// Takes in the only look at a cropped frame, which is judged as a still is.
     pub fn observe_only(&mut self, look: Look) {
         (self.only_look, self.needs_search) = (Some(look), true);
@@ -180,6 +212,18 @@ impl Identity {
     /// Settles the verdict for this frame, given the gallery's `ranking` of the probe if there was one.
     /// Returns the subject whose name the evidence has turned against, if it has.
     pub fn update(&mut self, gallery: Option<&Gallery>, ranking: Option<&Ranking>) -> Option<SubjectId> {
+        let (withdrawn, now) = (self.update_likeness(gallery, ranking), self.time.now);
+        let lasts = |&(cleared, since): &(Match, Duration)| {
+            let lapsed = !self.liveness.allows_name() && now - since > LAPSE_AFTER;
+            self.held.is_some_and(|held| held.subject == cleared.subject)
+                && !self.liveness.is_spoof()
+                && !lapsed
+        };
+        self.cleared = self.verdict().known().map(|matched| (matched, now)).or(self.cleared.filter(lasts));
+        withdrawn
+    }
+
+    fn update_likeness(&mut self, gallery: Option<&Gallery>, ranking: Option<&Ranking>) -> Option<SubjectId> {
         let Some(gallery) = gallery else {
             (self.verdict, self.held, self.needs_search) = (Verdict::Unknown, None, true);
             return None;
@@ -211,6 +255,8 @@ impl Identity {
             streak: matched.map(|subject| (subject, self.streak_for(subject) + 1)),
             stretch: self.stretch + 1,
             held: self.held,
+            liveness: std::mem::take(&mut self.liveness),
+            cleared: self.cleared,
             confirmed: self.confirmed,
             failed_looks: self.failed_looks,
             time: self.time,

@@ -18,16 +18,16 @@ use std::time::{Duration, Instant};
 use ndarray::{Array2, Axis};
 
 pub use self::identity::could_be;
-pub use self::portrait::{Portrait, PortraitUpdate};
+pub use self::portrait::{Judgement, Portrait, PortraitUpdate};
 use self::track::Track;
 pub use self::track::{TrackChange, TrackEvent};
-use super::Face;
 use super::tracker::{TrackedFace, TrackedFrame, Tracker, TrackerConfig};
+use super::{Face, LivenessRule};
 use crate::classify::open_set::Ranking;
 use crate::gallery::Gallery;
 use crate::id::TrackId;
 use crate::ingest::FrameError;
-use crate::vision::{Crop, Detection, Effort, Extractor, Look, Picture, Vision};
+use crate::vision::{Crop, Detection, Effort, Extractor, Finding, Look, Picture, Vision};
 
 /// While a gallery keeps changing, open tracks are searched for again no more often than this, times
 /// its number of subjects: at once in a small gallery, and five times a second among 100,000.
@@ -44,6 +44,8 @@ pub struct CameraConfig {
     pub portraits: bool,
     /// The gallery's kind of features.
     pub extractor: Extractor,
+    /// Which faces may be named. Unless it is off, each look comes with a liveness check.
+    pub liveness: LivenessRule,
 }
 
 /// One stream's tracks. Its answers depend on the frames, their timestamps and the gallery.
@@ -52,7 +54,9 @@ pub struct Camera {
     tracker: Tracker,
     cropped_frames: u64,
     tracks: BTreeMap<TrackId, Track>,
-    /// The faces of the frame in hand.
+    /// The time of the frame in hand.
+    now: Duration,
+    /// Its faces.
     in_view: Vec<TrackedFace>,
     /// The gallery that all tracks were last searched for in, and when.
     searched: (Weak<Gallery>, Instant),
@@ -78,6 +82,7 @@ impl Camera {
             config,
             cropped_frames: 0,
             tracks: BTreeMap::new(),
+            now: Duration::ZERO,
             in_view: Vec::new(),
             searched: (Weak::new(), Instant::now()),
             events: Vec::new(),
@@ -98,7 +103,11 @@ impl Camera {
         };
         for face in self.start_frame(frame) {
             let look = vision.look(picture, &face.detection, self.config.extractor, effort)?;
-            self.observe(face.track, look, || Ok(Crop::cut(picture, &face.detection)?))?;
+            let checks = self.config.liveness != LivenessRule::Off;
+            let finding = checks.then(|| vision.check_liveness(picture, &face.detection, &look.quality));
+            self.observe(face.track, look, finding.transpose()?, || {
+                Ok(Crop::cut(picture, &face.detection)?)
+            })?;
         }
         Ok(())
     }
@@ -122,6 +131,7 @@ impl Camera {
             let ranking = track.identity.probe().and_then(|_| rankings.next());
             portraits.extend(track.judge(gallery, ranking.as_ref()));
             self.events.extend(track.announce(gallery));
+            self.events.extend(track.announce_spoof(self.now));
         }
         let faces = self.in_view.iter().map(|face| self.tracks[&face.track].face(face.detection)).collect();
         Conclusion { faces, events: std::mem::take(&mut self.events), portraits }
@@ -129,7 +139,7 @@ impl Camera {
 
     /// Ends every track, because the stream has ended. Returns the events not yet reported.
     pub fn finish(&mut self) -> Vec<TrackEvent> {
-        self.events.extend(std::mem::take(&mut self.tracks).into_values().map(Track::leave));
+        self.events.extend(std::mem::take(&mut self.tracks).into_values().flat_map(Track::leave));
         std::mem::take(&mut self.events)
     }
 
@@ -147,30 +157,36 @@ impl Camera {
     /// Brings every track up to date with a frame, and returns the faces that need a look. No look is
     /// taken before this, because a look may fail.
     fn start_frame(&mut self, frame: TrackedFrame) -> Vec<TrackedFace> {
-        self.events.extend(frame.ended.iter().filter_map(|id| self.tracks.remove(id)).map(Track::leave));
+        self.events.extend(frame.ended.iter().filter_map(|id| self.tracks.remove(id)).flat_map(Track::leave));
         let mut to_look_at = Vec::new();
         for face in &frame.faces {
             let track = self.tracks.entry(face.track).or_insert_with(|| {
-                self.events.push(TrackEvent { track: face.track, change: TrackChange::Appeared });
-                Track::new(face.track)
+                self.events.push(TrackEvent {
+                    track: face.track,
+                    change: TrackChange::Appeared,
+                    liveness: None,
+                });
+                Track::new(face.track, self.config.liveness)
             });
             track.identity.start_frame(frame.time, face);
             if self.config.tracker.every_frame || track.identity.wants_look(face.unchanged) {
                 to_look_at.push(*face);
             }
         }
-        self.in_view = frame.faces;
+        (self.now, self.in_view) = (frame.time.now, frame.faces);
         to_look_at
     }
 
-    /// Gives a track a new look. `cut_out` is called only if the look makes a better portrait.
+    /// Gives a track a new look, and its check. `cut_out` is called only if the look makes a better portrait.
     fn observe(
         &mut self,
         id: TrackId,
         look: Look,
+        finding: Option<Finding>,
         cut_out: impl FnOnce() -> Result<Crop, FrameError>,
     ) -> Result<(), FrameError> {
         let track = self.tracks.get_mut(&id).expect("every face in view has a track");
+        finding.into_iter().for_each(|finding| track.identity.observe_liveness(finding));
         if self.config.portraits && track.portraits.wants(&look, track.identity.stretch()) {
             track.portraits.offer(&look, cut_out()?);
         }

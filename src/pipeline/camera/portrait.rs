@@ -9,7 +9,7 @@ use ndarray::Array1;
 
 use super::identity::Identity;
 use crate::id::{SubjectId, TrackId};
-use crate::pipeline::Verdict;
+use crate::pipeline::{Liveness, Verdict};
 use crate::vision::{Crop, Look, Quality};
 
 /// A portrait is replaced by a look whose merit is higher by this much.
@@ -37,9 +37,20 @@ impl Portrait {
 /// News for whoever keeps portraits.
 pub enum PortraitUpdate {
     /// The best look of a stretch has improved, or the stretch has been judged.
-    Best { portrait: Arc<Portrait>, stretch: u32, verdict: Verdict },
+    Best { portrait: Arc<Portrait>, stretch: u32, judgement: Judgement },
     /// The evidence turned against the name that a track had, so the name may have been wrong.
     Withdrawn { track: TrackId, subject: SubjectId },
+}
+
+/// What a track was taken to be while it showed a portrait.
+#[derive(Clone, Copy, Default)]
+pub struct Judgement {
+    /// Who it is.
+    pub verdict: Verdict,
+    /// Whether it is a person's own face, unless the check is off.
+    pub liveness: Option<Liveness>,
+    /// Whose face it shows, even if the liveness rule keeps the name from it.
+    pub shows: Option<SubjectId>,
 }
 
 /// Keeps the best look of a track's present stretch.
@@ -49,13 +60,13 @@ pub(super) struct PortraitPicker {
     best: Option<Arc<Portrait>>,
     /// A better look from the frame in hand. The verdict on that frame decides whose it is.
     offered: Option<Portrait>,
-    /// The verdict that `best` was last reported with.
-    reported_as: Verdict,
+    /// What `best` was last reported with.
+    reported_as: Judgement,
 }
 
 impl PortraitPicker {
     pub fn new(track: TrackId) -> Self {
-        Self { track, stretch: 0, best: None, offered: None, reported_as: Verdict::Pending }
+        Self { track, stretch: 0, best: None, offered: None, reported_as: Judgement::default() }
     }
 
     /// Whether `look`, taken in `stretch`, is worth cutting out.
@@ -75,21 +86,32 @@ impl PortraitPicker {
         let mut updates =
             Vec::from_iter(withdrawn.map(|subject| PortraitUpdate::Withdrawn { track, subject }));
         if identity.stretch() != self.stretch {
-            (self.stretch, self.best, self.reported_as) = (identity.stretch(), None, Verdict::Pending);
+            (self.stretch, self.best, self.reported_as) = (identity.stretch(), None, Judgement::default());
         }
-        // The look that put a name in doubt may show somebody else.
+        // The look that put a name in doubt may show somebody else, or a picture.
         let improved = self.offered.take().filter(|_| !identity.is_in_doubt()).map(Arc::new);
-        let verdict = identity.verdict();
-        let judged = match (self.reported_as, verdict) {
+        let judgement = Judgement {
+            verdict: identity.verdict(),
+            liveness: identity.liveness().liveness(),
+            shows: identity.likeness().known().map(|matched| matched.subject),
+        };
+        let judged = match (self.reported_as.verdict, judgement.verdict) {
             (Verdict::Known(before), Verdict::Known(now)) => before.subject != now.subject,
             (_, Verdict::Known(_)) | (Verdict::Pending, Verdict::Unknown) => true,
             _ => false,
         };
-        let changed = improved.is_some() || judged;
+        let found_real =
+            judgement.liveness == Some(Liveness::Real) && self.reported_as.liveness != judgement.liveness;
+        let recognised = judgement.shows.is_some() && self.reported_as.shows != judgement.shows;
+        let changed = improved.is_some() || judged || found_real || recognised;
         self.best = improved.or(self.best.take());
         if let Some(portrait) = self.best.as_ref().filter(|_| changed) {
-            self.reported_as = verdict;
-            updates.push(PortraitUpdate::Best { portrait: portrait.clone(), stretch: self.stretch, verdict });
+            self.reported_as = judgement;
+            updates.push(PortraitUpdate::Best {
+                portrait: portrait.clone(),
+                stretch: self.stretch,
+                judgement,
+            });
         }
         updates
     }

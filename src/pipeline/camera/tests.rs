@@ -10,8 +10,8 @@ use crate::classify::unit;
 use crate::gallery::Recipe;
 use crate::id::{GalleryId, SubjectId};
 use crate::name::Name;
-use crate::pipeline::Verdict;
 use crate::pipeline::tracker::FrameTime;
+use crate::pipeline::{Liveness, Verdict};
 use crate::store::rows;
 use crate::vision::{Bounds, Quality};
 
@@ -27,6 +27,9 @@ struct Scene {
     looks: usize,
     /// The tracker will call the face disturbed in the next frame.
     disturbed: bool,
+    /// What each liveness check finds, unless the rule is off.
+    finding: Option<Finding>,
+    liveness: Option<Liveness>,
     events: Vec<TrackChange>,
 }
 
@@ -37,10 +40,32 @@ impl Scene {
 
     fn with(every_frame: bool, interval: Duration) -> Self {
         let tracker = TrackerConfig { every_frame, ..TrackerConfig::default() };
-        let config =
-            CameraConfig { tracker, cropped: false, portraits: false, extractor: Extractor::Embedding };
+        let (extractor, liveness) = (Extractor::Embedding, LivenessRule::Off);
+        let config = CameraConfig { tracker, cropped: false, portraits: false, extractor, liveness };
         let (camera, gallery) = (Camera::new(config), enrolled(0..10));
-        Self { camera, gallery, interval, frame: 0, looks: 0, disturbed: false, events: Vec::new() }
+        Self {
+            camera,
+            gallery,
+            interval,
+            frame: 0,
+            looks: 0,
+            disturbed: false,
+            finding: None,
+            liveness: None,
+            events: Vec::new(),
+        }
+    }
+
+    fn under(rule: LivenessRule) -> Self {
+        let mut scene = Self::new();
+        scene.camera.config.liveness = rule;
+        scene
+    }
+
+    /// Shows a person while the liveness checks give `finding`, and returns the name in each frame.
+    fn show_as(&mut self, finding: Finding, person: u32, frames: u32) -> Vec<Option<i64>> {
+        self.finding = Some(finding);
+        self.show(person, frames).iter().map(name).collect()
     }
 
     /// Swaps in a changed copy of the gallery, long enough after the last search for a new one.
@@ -56,6 +81,7 @@ impl Scene {
         let rankings = probes.map_or(Vec::new(), |probes| recognizer.identify(probes.view()));
         let conclusion = self.camera.conclude(Some(&self.gallery), rankings);
         self.events.extend(conclusion.events.iter().map(|event| event.change));
+        self.liveness = conclusion.faces[0].liveness;
         conclusion.faces[0].verdict
     }
 
@@ -69,7 +95,7 @@ impl Scene {
             let time = FrameTime { now: self.interval * self.frame, interval: self.interval };
             for face in self.camera.start_frame(TrackedFrame { faces, ended: Vec::new(), time }) {
                 self.looks += 1;
-                self.camera.observe(face.track, look(self.frame), || unreachable!()).unwrap();
+                self.camera.observe(face.track, look(self.frame), self.finding, || unreachable!()).unwrap();
             }
             self.conclude()
         };
@@ -251,6 +277,94 @@ fn a_barred_name_is_not_given() {
     corrected.samples.push(rows::Sample { rejected: true, ..sample(3, 100) });
     scene.change_gallery(|gallery| gallery.insert(&corrected));
     assert_eq!(scene.conclude(), Verdict::Unknown);
+}
+
+#[test]
+fn each_rule_names_only_the_faces_that_it_allows() {
+    for (finding, liveness, under_reject, under_require) in [
+        (Finding::Real, Liveness::Real, Some(3), Some(3)),
+        (Finding::Inconclusive, Liveness::Unsure, Some(3), None),
+        (Finding::Unjudgeable, Liveness::Unsure, Some(3), None),
+        (Finding::Suspect, Liveness::Unsure, None, None),
+        (Finding::Spoof, Liveness::Spoof, None, None),
+    ] {
+        for (rule, expected) in [(LivenessRule::Reject, under_reject), (LivenessRule::Require, under_require)]
+        {
+            let mut scene = Scene::under(rule);
+            let names = scene.show_as(finding, 3, 300);
+            assert_eq!(
+                (names.into_iter().max(), scene.liveness),
+                (Some(expected), Some(liveness)),
+                "{rule:?}"
+            );
+            assert!(scene.looks < 40, "{} looks at {finding:?} under {rule:?}", scene.looks);
+        }
+    }
+}
+
+#[test]
+fn a_print_whose_first_checks_are_inconclusive_is_not_named() {
+    for (interval, frames) in [(FRAME, 10), (Duration::from_secs(2), 1)] {
+        let mut scene = Scene { interval, ..Scene::under(LivenessRule::Reject) };
+        let names = [scene.show_as(Finding::Inconclusive, 3, frames), scene.show_as(Finding::Spoof, 3, 30)];
+        assert_eq!(names.concat().into_iter().max(), Some(None));
+    }
+}
+
+#[test]
+fn a_spoof_raises_one_event_and_stays_one_however_it_is_shaken() {
+    let mut scene = Scene::under(LivenessRule::Reject);
+    scene.show_as(Finding::Spoof, 3, 30);
+    for finding in [Finding::Unjudgeable, Finding::Inconclusive, Finding::Suspect, Finding::Spoof] {
+        scene.disturbed = true;
+        assert_eq!(scene.show_as(finding, 3, 300), [None; 300]);
+        scene.disturbed = true;
+        assert_eq!(scene.show_as(Finding::Real, 3, 1), [None]);
+    }
+    assert_eq!(scene.events, [TrackChange::Appeared, TrackChange::Spoof(Some(SubjectId(3)))]);
+}
+
+#[test]
+fn a_strangers_picture_and_a_brief_one_raise_their_events_too() {
+    for (person, frames) in [(STRANGER, 60), (STRANGER, 2)] {
+        let mut scene = Scene::under(LivenessRule::Reject);
+        scene.show_as(Finding::Spoof, person, frames);
+        scene.events.extend(scene.camera.finish().iter().map(|event| event.change));
+        assert_eq!(scene.events[1..], [TrackChange::Spoof(None), TrackChange::Left(None)]);
+    }
+}
+
+#[test]
+fn one_bad_check_hides_a_name_briefly_and_raises_no_event() {
+    let mut scene = Scene::under(LivenessRule::Require);
+    scene.show_as(Finding::Real, 3, 90);
+    scene.disturbed = true;
+    assert_eq!(scene.show_as(Finding::Spoof, 3, 1), [None]);
+    assert_eq!(scene.show_as(Finding::Real, 3, 3)[2], Some(3));
+    assert!(matches!(scene.events[..], [TrackChange::Appeared, TrackChange::Identified(_)]));
+}
+
+#[test]
+fn a_picture_raised_unnoticed_loses_the_name_at_the_next_look() {
+    for pictured in [3, 4] {
+        let mut scene = Scene::under(LivenessRule::Reject);
+        scene.show_as(Finding::Real, 3, 300);
+        assert_eq!(scene.show_as(Finding::Spoof, pictured, 300)[46..], [None; 254]);
+        assert_eq!(scene.events[2], TrackChange::Corrected { now: None, was: SubjectId(3) });
+        assert!(
+            matches!(scene.events[3..], [TrackChange::Spoof(shown)] if shown != Some(SubjectId(3)) || pictured == 3)
+        );
+    }
+}
+
+#[test]
+fn whoever_lowers_a_picture_does_not_get_its_name() {
+    let mut scene = Scene::under(LivenessRule::Reject);
+    scene.show_as(Finding::Spoof, 3, 90);
+    (scene.disturbed, scene.finding) = (true, Some(Finding::Real));
+    scene.play(30, |frame| too_poor(look(STRANGER, frame)));
+    scene.show(STRANGER, 30);
+    assert_eq!((scene.events.len(), scene.liveness), (2, Some(Liveness::Real)));
 }
 
 proptest! {

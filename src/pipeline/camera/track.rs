@@ -1,12 +1,17 @@
 //! One track: its identity, its best look, and the events that tell listeners about it.
 
+use std::time::Duration;
+
 use super::identity::Identity;
 use super::portrait::{PortraitPicker, PortraitUpdate};
 use crate::classify::open_set::Ranking;
 use crate::gallery::{Gallery, Match};
 use crate::id::{SubjectId, TrackId};
-use crate::pipeline::Face;
+use crate::pipeline::{Face, Liveness, LivenessRule, Verdict};
 use crate::vision::Detection;
+
+/// The event for a spoof waits no longer than this to learn whose picture it is.
+const SPOOF_EVENT_DELAY: Duration = Duration::from_secs(1);
 
 /// Something that happened to a track.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,6 +20,8 @@ pub struct TrackEvent {
     pub track: TrackId,
     /// What happened.
     pub change: TrackChange,
+    /// The track's liveness at the time. There is none if the check is off, or the track has only just appeared.
+    pub liveness: Option<Liveness>,
 }
 
 /// What can happen to a track.
@@ -26,6 +33,8 @@ pub enum TrackChange {
     Identified(Match),
     /// Its name was withdrawn or changed. If both are the same subject, that subject was renamed.
     Corrected { now: Option<Match>, was: SubjectId },
+    /// It was found to be a picture, of this person if it is anybody enrolled. This happens once to a track.
+    Spoof(Option<SubjectId>),
     /// It ended, with this name if any.
     Left(Option<Match>),
 }
@@ -40,6 +49,15 @@ pub(super) struct Track {
     pub quality: f32,
     /// What the latest event said of the track. It serves only to tell when the next one is due.
     announced: Option<Announcement>,
+    spoof_event: SpoofEvent,
+}
+
+/// How far a track is with its one event for being a spoof.
+#[derive(Clone, Copy)]
+enum SpoofEvent {
+    NotNeeded,
+    WaitingSince(Duration),
+    Raised,
 }
 
 #[derive(Clone, Copy)]
@@ -50,9 +68,9 @@ struct Announcement {
 }
 
 impl Track {
-    pub fn new(id: TrackId) -> Self {
-        let portraits = PortraitPicker::new(id);
-        Self { id, identity: Identity::default(), portraits, quality: 0.0, announced: None }
+    pub fn new(id: TrackId, rule: LivenessRule) -> Self {
+        let (identity, portraits) = (Identity::new(rule), PortraitPicker::new(id));
+        Self { id, identity, portraits, quality: 0.0, announced: None, spoof_event: SpoofEvent::NotNeeded }
     }
 
     /// Updates the verdict. `ranking` answers the identity's probe, if it had one.
@@ -75,16 +93,43 @@ impl Track {
             Some(before) => TrackChange::Corrected { now, was: before.matched.subject },
             None => TrackChange::Identified(now?),
         };
-        Some(TrackEvent { track: self.id, change })
+        Some(self.event(change))
+    }
+
+    /// The event that says that the track is a spoof, if it is due at `now`.
+    pub fn announce_spoof(&mut self, now: Duration) -> Option<TrackEvent> {
+        let is_spoof = self.identity.liveness().is_spoof();
+        if is_spoof && matches!(self.spoof_event, SpoofEvent::NotNeeded) {
+            self.spoof_event = SpoofEvent::WaitingSince(now);
+        }
+        let SpoofEvent::WaitingSince(since) = self.spoof_event else { return None };
+        let likeness = self.identity.likeness();
+        if is_spoof && likeness == Verdict::Pending && now - since < SPOOF_EVENT_DELAY {
+            return None;
+        }
+        self.spoof_event = SpoofEvent::Raised;
+        Some(self.spoof_event_for(likeness.known().filter(|_| is_spoof).map(|matched| matched.subject)))
     }
 
     /// The track as a result lists it.
     pub fn face(&self, detection: Detection) -> Face {
         let (track, verdict) = (Some(self.id), self.identity.verdict());
-        Face { track, detection, quality: self.quality, verdict, candidates: Vec::new() }
+        let liveness = self.identity.liveness().liveness();
+        Face { track, detection, quality: self.quality, verdict, liveness, candidates: Vec::new() }
     }
 
-    pub fn leave(self) -> TrackEvent {
-        TrackEvent { track: self.id, change: TrackChange::Left(self.announced.map(|said| said.matched)) }
+    /// The track's last events.
+    pub fn leave(self) -> impl Iterator<Item = TrackEvent> {
+        let waiting = matches!(self.spoof_event, SpoofEvent::WaitingSince(_));
+        let left = self.event(TrackChange::Left(self.announced.map(|said| said.matched)));
+        waiting.then(|| self.spoof_event_for(None)).into_iter().chain([left])
+    }
+
+    fn spoof_event_for(&self, pictured: Option<SubjectId>) -> TrackEvent {
+        TrackEvent { liveness: Some(Liveness::Spoof), ..self.event(TrackChange::Spoof(pictured)) }
+    }
+
+    fn event(&self, change: TrackChange) -> TrackEvent {
+        TrackEvent { track: self.id, change, liveness: self.identity.liveness().liveness() }
     }
 }

@@ -8,7 +8,7 @@ use crate::gallery::{Gallery, Match, Subject};
 use crate::id::TrackId;
 use crate::ingest::FrameError;
 use crate::pipeline::still::Selection;
-use crate::pipeline::{Face, Verdict};
+use crate::pipeline::{Face, Liveness, LivenessRule, Verdict};
 use crate::proto::{self, image};
 use crate::service::corrections::Correction;
 use crate::service::enroll::{EnrollOutcome, Enrolled};
@@ -48,6 +48,26 @@ pub fn selection(face: i32) -> Result<Selection, Error> {
     })
 }
 
+/// The rule that a request asks for, if it does.
+pub fn liveness_rule(rule: i32) -> Result<Option<LivenessRule>, Error> {
+    Ok(match known("liveness", rule)? {
+        proto::LivenessRule::Unspecified => None,
+        proto::LivenessRule::Off => Some(LivenessRule::Off),
+        proto::LivenessRule::Reject => Some(LivenessRule::Reject),
+        proto::LivenessRule::Require => Some(LivenessRule::Require),
+    })
+}
+
+pub fn liveness(liveness: Option<Liveness>) -> i32 {
+    let value = match liveness {
+        None => proto::Liveness::Unspecified,
+        Some(Liveness::Real) => proto::Liveness::Real,
+        Some(Liveness::Spoof) => proto::Liveness::Spoof,
+        Some(Liveness::Unsure) => proto::Liveness::Unsure,
+    };
+    value.into()
+}
+
 /// A face, with the names that `gallery` has now. A person who is no longer there is unknown.
 pub fn face(face: &Face, gallery: Option<&Gallery>) -> proto::Face {
     let Bounds { x, y, width, height } = face.detection.bounds;
@@ -67,6 +87,7 @@ pub fn face(face: &Face, gallery: Option<&Gallery>) -> proto::Face {
         landmarks: face.detection.landmarks.map(|[x, y]| proto::Point { x, y }).into(),
         quality: face.quality,
         state: state.into(),
+        liveness: liveness(face.liveness),
         subject,
         score,
         candidates: face.candidates.iter().filter_map(candidate).collect(),
@@ -112,6 +133,7 @@ fn verdict(outcome: &EnrollOutcome) -> proto::Verdict {
         EnrollOutcome::Flawed(Flaw::TooSmall) => proto::Outcome::TooSmall,
         EnrollOutcome::Flawed(Flaw::Blurred) => proto::Outcome::Blurred,
         EnrollOutcome::Flawed(Flaw::TurnedAway) => proto::Outcome::TurnedAway,
+        EnrollOutcome::Spoof => proto::Outcome::Spoof,
         EnrollOutcome::Duplicate => proto::Outcome::Duplicate,
         EnrollOutcome::Unlike => proto::Outcome::Unlike,
         EnrollOutcome::OtherPerson(_) => proto::Outcome::OtherPerson,

@@ -4,6 +4,7 @@ use tonic::Request;
 use super::{Api, Replies, Reply, convert, open, reply};
 use crate::events::{FeedItem, Kind};
 use crate::gallery::Galleries;
+use crate::pipeline::LivenessRule;
 use crate::proto::events_service_server::EventsService;
 use crate::proto::{
     self, EventKind, ListCamerasRequest, ListCamerasResponse, WatchEventsRequest, WatchEventsResponse,
@@ -44,11 +45,12 @@ impl EventsService for Api {
     }
 }
 
-fn event(FeedItem { event, subject, previous_name, .. }: &FeedItem) -> proto::Event {
+fn event(FeedItem { event, subject, previous_name, pictured_name, .. }: &FeedItem) -> proto::Event {
     let kind = match event.kind {
         Kind::Appeared => EventKind::Appeared,
         Kind::Identified => EventKind::Identified,
         Kind::Corrected => EventKind::Corrected,
+        Kind::Spoof => EventKind::Spoof,
         Kind::Left => EventKind::Left,
         Kind::CameraConnected => EventKind::CameraConnected,
         Kind::CameraDisconnected => EventKind::CameraDisconnected,
@@ -62,15 +64,23 @@ fn event(FeedItem { event, subject, previous_name, .. }: &FeedItem) -> proto::Ev
         subject: convert::text(subject.as_ref().map(|(name, _)| name)),
         score: subject.as_ref().map_or(0.0, |&(_, score)| score),
         previous_subject: convert::text(previous_name.as_ref()),
+        liveness: convert::liveness(event.liveness),
+        pictured_subject: convert::text(pictured_name.as_ref()),
     }
 }
 
 fn camera(report: &CameraReport, galleries: &Galleries) -> proto::Camera {
     let gallery = galleries.get(report.gallery_id).map(|gallery| &**gallery);
+    let liveness = match report.liveness {
+        LivenessRule::Off => proto::LivenessRule::Off,
+        LivenessRule::Reject => proto::LivenessRule::Reject,
+        LivenessRule::Require => proto::LivenessRule::Require,
+    };
     proto::Camera {
         id: report.id.to_string(),
         gallery: report.gallery.to_string(),
         connected: report.connected,
+        liveness: liveness.into(),
         frame_rate: report.frame_rate(),
         latency_seconds: report.latency,
         frames_processed: report.processed,

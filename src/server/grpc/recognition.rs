@@ -35,8 +35,9 @@ impl RecognitionService for Api {
     async fn identify(&self, request: Request<proto::IdentifyRequest>) -> Reply<proto::IdentifyResponse> {
         let (caller, request) = open(request)?;
         let (image, selection) = (convert::source(request.image), convert::selection(request.face)?);
+        let liveness = convert::liveness_rule(request.liveness)?;
         let Identification { faces: found, threshold, gallery } =
-            self.service.recognition.identify(&caller, &request.gallery, image, selection).await?;
+            self.service.recognition.identify(&caller, &request.gallery, image, selection, liveness).await?;
         reply(proto::IdentifyResponse {
             faces: found.faces.iter().map(|face| convert::face(face, Some(&gallery))).collect(),
             threshold: threshold.unwrap_or_default(),
@@ -48,10 +49,11 @@ impl RecognitionService for Api {
     async fn verify(&self, request: Request<proto::VerifyRequest>) -> Reply<proto::VerifyResponse> {
         let (caller, request) = open(request)?;
         let (image, selection) = (convert::source(request.image), convert::selection(request.face)?);
+        let liveness = convert::liveness_rule(request.liveness)?;
         let (face, gallery) = self
             .service
             .recognition
-            .verify(&caller, &request.gallery, &request.subject, image, selection)
+            .verify(&caller, &request.gallery, &request.subject, image, selection, liveness)
             .await?;
         reply(proto::VerifyResponse {
             accepted: face.verdict.known().is_some(),
@@ -101,6 +103,7 @@ fn setup(setup: proto::StreamSetup) -> Result<StreamSetup, Error> {
             zones: zones(&setup.zones),
             ignore: zones(&setup.ignore),
         },
+        liveness: convert::liveness_rule(setup.liveness)?,
         cropped: setup.cropped,
         camera: setup.camera,
         gallery: setup.gallery,

@@ -58,6 +58,7 @@ fn sighting(ListedSighting { sighting, with_crop }: &ListedSighting) -> proto::S
         track: sighting.portrait.track.0,
         time: Some(sighting.time.into()),
         quality: sighting.portrait.quality.score,
+        liveness: convert::liveness(sighting.liveness),
         crop: if *with_crop { sighting.portrait.crop.image.clone().into() } else { Default::default() },
     }
 }

@@ -18,7 +18,7 @@ use crate::ingest::{DecodedFrame, DeliveryMode, FrameDecoder, FrameError, FrameS
 use crate::memory::{MemoryBudget, OverBudget, Reservation};
 use crate::name::Name;
 use crate::pipeline::camera::{Camera, CameraConfig};
-use crate::pipeline::{Faces, Pool, Searcher, Worker, catch_panic};
+use crate::pipeline::{Faces, LivenessRule, Pool, Searcher, Worker, catch_panic};
 use crate::service::Error;
 use crate::service::cameras::{CameraLease, Preview};
 use crate::service::replica::Replica;
@@ -81,6 +81,7 @@ impl CameraStream {
         id: Name,
         lease: CameraLease,
         setup: StreamSetup,
+        liveness: LivenessRule,
     ) -> Result<Self, OverBudget> {
         let base_memory = streams.memory.reserve("another stream", BASE_BYTES)?;
         let StreamSetup { delivery, cropped, rotation, tracker, .. } = setup;
@@ -89,7 +90,7 @@ impl CameraStream {
             decoder: FrameDecoder::new(delivery, &streams.memory),
             memory: streams.memory.clone(),
             rotation,
-            camera: Camera::new(CameraConfig { tracker, cropped, portraits, extractor }),
+            camera: Camera::new(CameraConfig { tracker, cropped, portraits, extractor, liveness }),
             sightings: SightingRecorder::new(streams.sightings.clone(), id.clone()),
             events: EventPublisher::connect(
                 streams.feed.clone(),

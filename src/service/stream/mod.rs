@@ -11,6 +11,7 @@ use futures_util::{Stream, StreamExt};
 use self::camera_stream::CameraStream;
 use super::cameras::Cameras;
 use super::limits::{self, Limit, at_most};
+use super::liveness::LivenessPolicy;
 use super::replica::Replica;
 use super::tasks::Tasks;
 use super::{BadRequest, Error, Responses, ServiceConfig};
@@ -23,7 +24,7 @@ use crate::ingest::{DeliveryMode, FrameContent, FrameError, FrameStamp};
 use crate::memory::MemoryBudget;
 use crate::name::Name;
 use crate::pipeline::tracker::TrackerConfig;
-use crate::pipeline::{Faces, Pool, Searcher};
+use crate::pipeline::{Faces, LivenessRule, Pool, Searcher};
 use crate::vision::{Bounds, Models, Rotation};
 
 /// How long a new stream may take to say what it is.
@@ -55,6 +56,8 @@ pub struct StreamSetup {
     pub rotation: Rotation,
     /// Where and how hard to look.
     pub tracker: TrackerConfig,
+    /// Which faces may be named, if the client says.
+    pub liveness: Option<LivenessRule>,
 }
 
 /// One frame as the client sent it.
@@ -92,6 +95,7 @@ pub struct Streams {
     tasks: Tasks,
     pub(super) frames: Pool,
     searcher: Searcher,
+    liveness: LivenessPolicy,
     pub(super) open: Limit,
     /// Streams that have yet to name their camera. Only then is it known whether they need a place in `open`.
     starting: Limit,
@@ -121,6 +125,7 @@ impl Streams {
             tasks: tasks.clone(),
             frames,
             searcher: Searcher::new(Pool::start("search", config.workers.div_ceil(2), 0, models)),
+            liveness: LivenessPolicy::new(models),
             open: Limit::new(config.max_streams, "open camera streams"),
             starting: Limit::new(config.max_streams.max(MIN_STARTING_STREAMS), "camera streams starting"),
             memory: MemoryBudget::new(config.stream_memory),
@@ -185,9 +190,10 @@ impl Streams {
         if let Some(zone) = zones.into_iter().find(|zone| !is_within_frame(zone)) {
             return Err(BadRequest::Zone(zone).into());
         }
-        let lease =
-            self.cameras.connect(&gallery, &camera, setup.delivery == DeliveryMode::Live, &self.open).await?;
-        Ok(Arc::new(CameraStream::new(self, &gallery, camera, lease, setup)?))
+        let live = setup.delivery == DeliveryMode::Live;
+        let liveness = self.liveness.rule(setup.liveness, live)?;
+        let lease = self.cameras.connect(&gallery, &camera, live, liveness, &self.open).await?;
+        Ok(Arc::new(CameraStream::new(self, &gallery, camera, lease, setup, liveness)?))
     }
 
     /// Moves frames to the inbox until the client ends the stream, or it is too old.

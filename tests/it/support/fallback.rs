@@ -12,8 +12,9 @@ use super::{provided, shared};
 /// An address that no client accepts, so that nothing is contacted.
 pub const NO_SERVER: &str = "no-server";
 pub const YUNET: &str = "face_detection_yunet_2023mar.onnx";
+pub const MINIFASNETS: [&str; 2] = ["2.7_80x80_MiniFASNetV2.pth", "4_0_0_80x80_MiniFASNetV1SE.pth"];
 
-/// A folder that holds YuNet and dlib's archive, which is downloaded once.
+/// A folder that holds YuNet, the liveness networks and dlib's archive, which is downloaded once.
 pub fn sources() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
         let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fallback-sources");
@@ -22,6 +23,9 @@ pub fn sources() -> &'static Path {
             pip.args(["-m", "pip", "download", "--quiet", "--no-deps", "face_recognition_models==0.3.0"]);
             assert!(pip.arg("--dest").arg(&folder).status().unwrap().success());
             std::fs::copy(shared("models").join(YUNET), folder.join(YUNET)).unwrap();
+        }
+        for file in MINIFASNETS {
+            std::fs::write(folder.join(file), std::fs::read(shared("models").join(file)).unwrap()).unwrap();
         }
         folder
     });

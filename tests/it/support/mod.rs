@@ -7,6 +7,7 @@ pub mod fallback;
 pub mod footage;
 pub mod own_pack;
 pub mod postgres;
+pub mod webcam;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

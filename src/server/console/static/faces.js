@@ -7,11 +7,20 @@ import { icon } from "./icons.js";
 const JPEG = "/9j/";
 
 /** @type {Record<Face["state"], {tone: import("./widgets.js").Tone, label: string}>} */
-export const STATES = {
+const STATES = {
   FACE_STATE_KNOWN: { tone: "good", label: "Known" },
   FACE_STATE_UNKNOWN: { tone: "warn", label: "Unknown" },
   FACE_STATE_PENDING: { tone: "plain", label: "Pending" },
 };
+
+/**
+ * The colour and the word for a face that has no name to show.
+ * @param {Face} face
+ * @returns {{tone: import("./widgets.js").Tone, label: string}}
+ */
+export function appearance({ state, liveness }) {
+  return liveness === "LIVENESS_SPOOF" ? { tone: "bad", label: "Spoof" } : STATES[state];
+}
 
 /** @param {string} [crop] In base64. Without it, an outline holds its place. */
 export function portrait(crop) {
@@ -58,9 +67,12 @@ export function screen(picture) {
  * @param {Scene} scene
  * @param {string} prefix
  */
-function box({ box: { x, y, width, height }, state, subject }, scene, prefix) {
-  const { tone, label } = STATES[state];
-  const element = el("div", `box ${tone}`, el("span", "", prefix, subject ? named(subject) : label));
+function box(face, scene, prefix) {
+  const { x, y, width, height } = face.box;
+  const { tone, label } = appearance(face);
+  const unsure = face.liveness === "LIVENESS_UNSURE" && " · liveness unsure";
+  const caption = el("span", "", prefix, face.subject ? named(face.subject) : label, unsure);
+  const element = el("div", `box ${tone}`, caption);
   const share = (/** @type {number} */ value) => `${100 * value}%`;
   Object.assign(element.style, {
     left: share(x / scene.width),

@@ -44,7 +44,7 @@ function row(event) {
  * @param {CameraEvent} event
  * @returns {[import("./icons.js").Icon, import("./widgets.js").Tone, ...Child[]]}
  */
-function story({ kind, subject, previousSubject }) {
+function story({ kind, subject, previousSubject, picturedSubject }) {
   const who = subject && el("strong", "", named(subject));
   const was = previousSubject ? named(previousSubject) : "a deleted person";
   switch (kind) {
@@ -54,6 +54,14 @@ function story({ kind, subject, previousSubject }) {
       return ["check", "good", who, " was recognised"];
     case "EVENT_KIND_CORRECTED":
       return ["pencil", "warn", who || "An unknown face", " had been named as ", was];
+    case "EVENT_KIND_SPOOF":
+      return [
+        "ban",
+        "bad",
+        "A picture of ",
+        picturedSubject ? named(picturedSubject) : "a face",
+        " was held up",
+      ];
     case "EVENT_KIND_LEFT":
       return ["leave", "plain", who || "An unknown face", " left"];
     case "EVENT_KIND_CAMERA_CONNECTED":

@@ -7,7 +7,7 @@ import { portrait } from "./faces.js";
 import { clock, count, percent } from "./format.js";
 import { latest, whenSeen, whenTyped } from "./pacing.js";
 import { describe, isAdded, isConflict, isRepeat } from "./verdicts.js";
-import { button, form, toast } from "./widgets.js";
+import { badge, button, form, toast } from "./widgets.js";
 
 /** Sightings shown at first, and added by each "Show more". */
 const BATCH = 12;
@@ -94,6 +94,9 @@ function sightingTile(view, subject, sighting, changed) {
   const { camera, time, quality } = sighting;
   const title = `${camera}, ${clock(time)}, quality ${percent(quality)}`;
   const caption = [el("span", "clip", named(camera)), el("time", "muted", clock(time))];
+  if (sighting.liveness === "LIVENESS_SPOOF") {
+    return el("li", { title }, portrait(), ...caption, badge("bad", "Spoof"));
+  }
   if (!view.canEdit) return el("li", { title }, portrait(), ...caption);
   if (!subject) {
     const tick = el("input", { type: "checkbox", checked: true });

@@ -54,11 +54,15 @@ interface Candidate {
   score: number;
 }
 
+type Liveness = `LIVENESS_${"UNSPECIFIED" | "REAL" | "SPOOF" | "UNSURE"}`;
+type LivenessRule = `LIVENESS_RULE_${"OFF" | "REJECT" | "REQUIRE"}`;
+
 interface Face {
   box: { x: number; y: number; width: number; height: number };
   quality: number;
   state: "FACE_STATE_PENDING" | "FACE_STATE_KNOWN" | "FACE_STATE_UNKNOWN";
   subject: string;
+  liveness: Liveness;
   candidates: Candidate[];
 }
 
@@ -72,6 +76,7 @@ interface Scene {
 interface Camera {
   id: string;
   connected: boolean;
+  liveness: LivenessRule;
   frameRate: number;
   latencySeconds: number;
   framesDropped: string;
@@ -80,15 +85,17 @@ interface Camera {
 }
 
 interface CameraEvent {
-  kind: `EVENT_KIND_${"APPEARED" | "IDENTIFIED" | "CORRECTED" | "LEFT" | "CAMERA_CONNECTED" | "CAMERA_DISCONNECTED"}`;
+  kind: `EVENT_KIND_${"APPEARED" | "IDENTIFIED" | "CORRECTED" | "SPOOF" | "LEFT" | "CAMERA_CONNECTED" | "CAMERA_DISCONNECTED"}`;
   time: string;
   camera: string;
   subject: string;
   previousSubject: string;
+  picturedSubject: string;
 }
 
 interface Sighting {
   id: string;
+  liveness: Liveness;
   camera: string;
   time: string;
   quality: number;
@@ -145,7 +152,10 @@ interface Methods {
     { corrections: Correction[]; nextPageToken: string },
   ];
   "GalleryService/UndoCorrection": [OfSubject & { correctionId: string }, object];
-  "RecognitionService/Identify": [InGallery & { image: Photo }, Scene & { threshold: number }];
+  "RecognitionService/Identify": [
+    InGallery & { image: Photo; liveness: LivenessRule },
+    Scene & { threshold: number },
+  ];
   "SightingsService/ListSightings": [
     InGallery & { crops?: boolean; sightingIds?: string[] },
     { groups: SightingGroup[]; enabled: boolean },

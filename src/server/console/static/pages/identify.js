@@ -2,7 +2,7 @@
 
 import { call, explain, photo } from "../api.js";
 import { el, fill, href, named } from "../dom.js";
-import { STATES, filePicture, screen } from "../faces.js";
+import { appearance, filePicture, screen } from "../faces.js";
 import { percent } from "../format.js";
 import { latest } from "../pacing.js";
 import { badge, bar, dropZone, empty, heading, notice, quality } from "../widgets.js";
@@ -10,20 +10,31 @@ import { badge, bar, dropZone, empty, heading, notice, quality } from "../widget
 const MOST_CANDIDATES = 5;
 /** The scores' scale reaches this far beyond the threshold and the candidates. */
 const SCALE_MARGIN = 0.25;
+const LIVENESS = {
+  LIVENESS_REAL: "The face looks real.",
+  LIVENESS_SPOOF: "The face looks like a picture held up to the camera.",
+  LIVENESS_UNSURE: "Whether the face is real cannot be told from this photo.",
+};
 
 /** @param {View} view */
 export async function identifyPage({ gallery, signal }) {
   const advice = "Add a photo to see who each face resembles, and how closely. The photo is not stored.";
   const result = el("div", { ariaLive: "polite" }, empty("photo", "Who is this?", advice));
   const [problem, nextSignal] = [notice(), latest(signal)];
+  const check = el("input", { type: "checkbox", onchange: () => latestFile && identify([latestFile]) });
+  /** @type {File | undefined} */
+  let latestFile;
 
   /** @param {File[]} files */
   async function identify([file]) {
     const signal = nextSignal();
+    latestFile = file;
     problem.show("");
     fill(result, el("p", "muted", "Looking…"));
     try {
-      const request = { gallery, image: await photo(file) };
+      /** @type {LivenessRule} */
+      const liveness = check.checked ? "LIVENESS_RULE_REJECT" : "LIVENESS_RULE_OFF";
+      const request = { gallery, image: await photo(file), liveness };
       const scene = await call("RecognitionService/Identify", request, { signal });
       const display = screen(filePicture(file));
       const numbered = scene.faces.length > 1;
@@ -47,7 +58,14 @@ export async function identifyPage({ gallery, signal }) {
   }
 
   const zone = dropZone({ label: "Choose a photo", multiple: false, signal }, identify);
-  return [heading("Try a photo", "See the candidates behind an answer"), zone, problem.element, result];
+  const option = el("p", "", el("label", "", check, " Check that each face is not a picture of one"));
+  return [
+    heading("Try a photo", "See the candidates behind an answer"),
+    zone,
+    option,
+    problem.element,
+    result,
+  ];
 }
 
 /**
@@ -56,13 +74,14 @@ export async function identifyPage({ gallery, signal }) {
  * @param {string | false} number
  */
 function faceCard(face, threshold, number) {
-  const { tone, label } = STATES[face.state];
+  const { tone, label } = appearance(face);
   const title = el("h2", "clip", number, face.subject ? named(face.subject) : "No name");
   return el(
     "article",
     "answer card",
     el("header", "", title, badge(tone, label)),
     el("p", "", ...reason(face, threshold)),
+    face.liveness !== "LIVENESS_UNSPECIFIED" && el("p", "muted", LIVENESS[face.liveness]),
     face.candidates.length > 0 && candidateTable(face, threshold),
     quality(face.quality),
   );
@@ -74,9 +93,13 @@ function faceCard(face, threshold, number) {
  * @param {number} threshold
  * @returns {Child[]}
  */
-function reason({ state, candidates: [first] }, threshold) {
+function reason({ state, liveness, candidates: [first] }, threshold) {
+  if (liveness === "LIVENESS_SPOOF") return ["A spoof gets no name, whomever it resembles."];
   if (!first) return ["Nobody with samples is enrolled in this gallery, so there is nobody to compare with."];
-  if (state === "FACE_STATE_PENDING") return ["The face is too small, blurred or turned away to be judged."];
+  if (state === "FACE_STATE_PENDING") {
+    const suspect = liveness === "LIVENESS_UNSURE" && " Or it may be a picture of a face.";
+    return ["The face is too small, blurred or turned away to be judged.", suspect];
+  }
   const [score, needed] = [first.score, threshold].map((value) => value.toFixed(2));
   if (state === "FACE_STATE_KNOWN") return [`The score of ${score} passes the ${needed} that a name needs.`];
   const who = named(first.subject);

@@ -13,6 +13,8 @@ const PREVIEW_MS = 100;
 const IDLE_MS = 1000;
 /** A camera that has sent nothing for this long is shown as stalled. */
 const STALLED_SECONDS = 5;
+/** @type {Record<LivenessRule, string>} */
+const RULES = { LIVENESS_RULE_OFF: "Off", LIVENESS_RULE_REJECT: "Reject", LIVENESS_RULE_REQUIRE: "Require" };
 
 /** @param {View} view */
 export async function livePage(view) {
@@ -75,7 +77,7 @@ function cameraTile(id) {
   const display = screen(canvas);
   const [state, reason] = [el("span"), el("span")];
   const blank = display.element.appendChild(el("p", "blank", icon("camera"), reason));
-  const figures = ["Frame rate", "Latency", "Dropped"].map((term) => ({ term, value: el("dd") }));
+  const figures = ["Frame rate", "Latency", "Dropped", "Liveness"].map((term) => ({ term, value: el("dd") }));
   const enlarge = button("Enlarge", toggleSize, { kind: "bare", symbol: "enlarge" });
   enlarge.ariaPressed = "false";
   const element = el(
@@ -93,14 +95,16 @@ function cameraTile(id) {
   }
 
   /** @param {Camera} camera */
-  async function show({ connected, frameRate, latencySeconds, framesDropped, lastFrameAgeSeconds, preview }) {
+  async function show(camera) {
+    const { connected, frameRate, latencySeconds, framesDropped, lastFrameAgeSeconds, preview } = camera;
     const stalled = lastFrameAgeSeconds > STALLED_SECONDS;
     const health = stalled ? badge("warn", "Stalled") : badge("good", "Live");
     fill(state, connected ? health : badge("bad", "Offline"));
-    const [rate, latency, dropped] = figures.map(({ value }) => value);
+    const [rate, latency, dropped, rule] = figures.map(({ value }) => value);
     rate.textContent = connected ? `${frameRate.toFixed(1)} fps` : "–";
     latency.textContent = connected ? `${(latencySeconds * 1000).toFixed(1)} ms` : "–";
     dropped.textContent = number(framesDropped);
+    rule.textContent = RULES[camera.liveness];
 
     const silence = `No frame for ${duration(lastFrameAgeSeconds)}`;
     reason.textContent = stalled || !connected ? silence : "Waiting for a picture…";

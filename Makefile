@@ -37,11 +37,11 @@ $(VENV)/installed: requirements-dev.txt
 	$(VENV)/bin/pip install --quiet --requirement $<
 	touch $@
 
-# Only the console's checks need Node.js. As in a Python environment, the folder ignores itself.
-node_modules/.gitignore: package-lock.json
+# Only the console's checks need Node.js.
+node_modules/installed: package-lock.json
 	scripts/setup.sh ci
 	npm ci --ignore-scripts --no-audit --no-fund
-	echo '*' > $@
+	touch $@
 
 demo: models faces
 	scripts/setup.sh demo
@@ -52,11 +52,11 @@ test: models faces python
 	cargo test --release --locked
 
 # The tests that need ../shared, or servers such as PostgreSQL.
-test-shared: models faces python node_modules/.gitignore
+test-shared: models faces python node_modules/installed
 	scripts/setup.sh ci
 	cargo test --release --locked --lib --tests -- --ignored
 
-lint: python node_modules/.gitignore
+lint: python node_modules/installed
 	scripts/setup.sh ci
 	cargo fmt --check
 	cargo clippy --release --locked --all-targets -- -D warnings
@@ -77,7 +77,7 @@ bench-video: servers
 servers:
 	scripts/setup.sh ci
 
-bench-console: node_modules/.gitignore
+bench-console: node_modules/installed
 
 bench-%: models $(PEERS)/installed
 	$(PEERS)/bin/python benches/$*.py $(ARGS)

@@ -135,6 +135,10 @@ async fn insert(
 ) -> Result<(), StoreError> {
     for record in &mut records {
         renumbering.apply(record, &mut change.writer)?;
+        if let Record::Visit(row) = record {
+            // Links to the picture from before it was erased stay dead.
+            row.link_key = rand::random::<[u8; 16]>().to_vec();
+        }
         let Record::Token(row) = record else { continue };
         // The site may hold this very token already, from when its gallery had another id here.
         change.writer.rebind_token(row).await?;
@@ -175,7 +179,9 @@ fn is_sound(record: &Record) -> bool {
         }
         Record::Subject(row) => is_name(&row.name),
         Record::Sample(row) => row.is_intact() && (row.rejected || row.set_aside_by.is_none()),
-        Record::Audit(_) | Record::Crop(_) | Record::Token(_) => true,
+        Record::Retention(row) => [row.max_age, row.max_bytes].iter().flatten().all(|&limit| limit >= 0),
+        Record::Visit(row) => row.is_intact() && is_name(&row.camera),
+        Record::Audit(_) | Record::Crop(_) | Record::Token(_) | Record::VisitFace(_) => true,
     };
     fields_are_sound && record.id().is_none_or(is_id)
 }

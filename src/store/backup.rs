@@ -34,7 +34,7 @@ pub enum BackupError {
 
 #[derive(Message)]
 struct Envelope {
-    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6")]
+    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9")]
     record: Option<Record>,
 }
 

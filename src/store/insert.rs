@@ -9,13 +9,20 @@ use super::rows::Record;
 const ROWS_PER_STATEMENT: usize = 32;
 
 /// Each table and its columns, with what follows the rows. A table comes after those it refers to.
-const TABLES: [(&str, &str); 6] = [
+const TABLES: [(&str, &str); 9] = [
     ("galleries (id, name, extractor, stranger_rate, created)", ""),
     ("subjects (id, gallery_id, created, name)", ""),
     ("samples (id, subject_id, created, rejected, quality, model, features, set_aside_by)", ""),
     ("crops (sample_id, geometry, image)", ""),
     ("tokens (hash, name, role, gallery, cameras, created, revoked, gallery_id)", "ON CONFLICT DO NOTHING"),
     ("audit (time, id, version, actor, action, target, subject_id, request_key)", "ON CONFLICT DO NOTHING"),
+    ("retentions (gallery_id, upgraded, max_age, max_bytes)", ""),
+    (
+        "visits (id, gallery_id, camera, track, live, started, ended, outcome, subject_id, linked_id, named, \
+         confirmed, group_id, liveness, pictured, quality, model, bytes, link_key)",
+        "ON CONFLICT DO NOTHING",
+    ),
+    ("visit_faces (visit_id, features, geometry, image)", "ON CONFLICT DO NOTHING"),
 ];
 
 /// The statements that add `records`. Audit entries get `version`.
@@ -54,6 +61,9 @@ fn table(record: &Record) -> usize {
         Record::Crop(_) => 3,
         Record::Token(_) => 4,
         Record::Audit(_) => 5,
+        Record::Retention(_) => 6,
+        Record::Visit(_) => 7,
+        Record::VisitFace(_) => 8,
     }
 }
 
@@ -92,5 +102,31 @@ fn bind(sql: Statement, record: Record, version: i64) -> Statement {
             // The column holds zero for no subject.
             .bind(row.subject_id.unwrap_or(0))
             .bind(row.request_key),
+        Record::Retention(row) => {
+            sql.bind(row.gallery_id).bind(i64::from(row.upgraded)).bind(row.max_age).bind(row.max_bytes)
+        }
+        Record::Visit(row) => sql
+            .bind(row.id)
+            .bind(row.gallery_id)
+            .bind(row.camera.clone())
+            .bind(row.track)
+            .bind(i64::from(row.live))
+            .bind(row.started)
+            .bind(row.ended)
+            .bind(row.outcome().name())
+            .bind(row.subject_id)
+            .bind(row.linked_id)
+            .bind(i64::from(row.named))
+            .bind(i64::from(row.confirmed))
+            .bind(row.group_id)
+            .bind(row.liveness)
+            .bind(row.pictured)
+            .bind(f64::from(row.quality))
+            .bind(row.model)
+            .bind(row.bytes)
+            .bind(row.link_key),
+        Record::VisitFace(row) => {
+            sql.bind(row.visit_id).bind(blob(&row.features)).bind(blob(&row.geometry)).bind(row.image)
+        }
     }
 }

@@ -16,6 +16,7 @@ pub mod rows;
 mod schema;
 mod spool;
 mod sqlite;
+pub mod visits;
 mod write;
 
 use std::path::{Path, PathBuf};

@@ -217,6 +217,6 @@ fn audit_entry(row: &AnyRow) -> sqlx::Result<AuditEntry> {
     })
 }
 
-fn floats(row: &AnyRow, column: usize) -> sqlx::Result<Vec<f32>> {
+pub(super) fn floats(row: &AnyRow, column: usize) -> sqlx::Result<Vec<f32>> {
     Ok(row.try_get::<&[u8], _>(column)?.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
 }

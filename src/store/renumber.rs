@@ -128,6 +128,14 @@ impl Renumbering {
                 row.gallery_id = self.survey.gallery_of(row).and_then(|id| self.gallery(id).ok())
             }
             Record::Audit(row) => row.subject_id = row.subject_id.map(|id| self.other(id, None, writer)),
+            Record::Retention(row) => row.gallery_id = self.gallery(row.gallery_id)?,
+            // A visit's own id means the same on every site.
+            Record::Visit(row) => {
+                row.gallery_id = self.gallery(row.gallery_id)?;
+                row.linked_id = row.linked_id.map(|id| self.other(id, None, writer));
+                row.subject_id = row.subject_id.and(row.linked_id);
+            }
+            Record::VisitFace(_) => {}
         }
         Ok(())
     }

@@ -3,6 +3,8 @@
 
 use std::time::SystemTime;
 
+use super::visits::{Retention, Visit, VisitFace};
+
 /// The present moment, as stored.
 pub fn now() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64
@@ -147,6 +149,12 @@ pub enum Record {
     Token(Token),
     #[prost(message, tag = 6)]
     Audit(AuditEntry),
+    #[prost(message, tag = 7)]
+    Retention(Retention),
+    #[prost(message, tag = 8)]
+    Visit(Visit),
+    #[prost(message, tag = 9)]
+    VisitFace(VisitFace),
 }
 
 impl Record {
@@ -157,7 +165,7 @@ impl Record {
             Self::Subject(row) => Some(row.id),
             Self::Sample(row) => Some(row.id),
             Self::Audit(row) => row.subject_id,
-            Self::Crop(_) | Self::Token(_) => None,
+            Self::Crop(_) | Self::Token(_) | Self::Retention(_) | Self::Visit(_) | Self::VisitFace(_) => None,
         }
     }
 }

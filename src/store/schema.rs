@@ -5,8 +5,11 @@ use sqlx::{AnyPool, AssertSqlSafe};
 use super::{Location, StoreError, sqlite};
 
 /// Step `n` takes a database from version `n` to `n + 1`.
-pub const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/0001_start.sql"), include_str!("migrations/0002_ids_and_rates.sql")];
+pub const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/0001_start.sql"),
+    include_str!("migrations/0002_ids_and_rates.sql"),
+    include_str!("migrations/0003_visits.sql"),
+];
 
 pub const VERSION: &str = "SELECT COALESCE(MAX(version), 0) FROM rlrc_schema";
 

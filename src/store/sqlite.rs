@@ -9,7 +9,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use sqlx::any::AnyPoolOptions;
 use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{AnyPool, ConnectOptions, Connection};
+use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection};
 
 use super::disk::DiskSpace;
 use super::rows::AuditEntry;
@@ -123,16 +123,30 @@ impl DatabaseFile {
         mut writer: Writer,
         entry: &AuditEntry,
     ) -> Result<(), StoreError> {
-        let query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
-        let bytes: i64 = sqlx::query_scalar(query).fetch_one(writer.connection()).await?;
         let erases = writer.erases();
+        self.prepare_commit(writer.connection(), erases).await?;
+        writer.commit(entry).await?;
+        self.finish_commit(pool, erases).await
+    }
+
+    /// Finds the disk space for the transaction on `connection`, which is about to be committed.
+    pub async fn prepare_commit(
+        &self,
+        connection: &mut AnyConnection,
+        erases: bool,
+    ) -> Result<(), StoreError> {
+        let query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        let bytes: i64 = sqlx::query_scalar(query).fetch_one(connection).await?;
         if erases {
             // Set first, so that the reserve is filled again even if the commit fails.
             *self.log.lock() = Log::HoldsDeleted;
             _ = self.with_space(DiskSpace::release_reserve).await;
         }
-        self.with_space(move |space| space.claim(bytes as u64 + AUDIT_ENTRY_BYTES)).await?;
-        writer.commit(entry).await?;
+        self.with_space(move |space| space.claim(bytes as u64 + AUDIT_ENTRY_BYTES)).await
+    }
+
+    /// Erases from the disk whatever the transaction that was just committed removed.
+    pub async fn finish_commit(&self, pool: &AnyPool, erases: bool) -> Result<(), StoreError> {
         if erases {
             return self.empty_log(pool).await.map_err(|cause| StoreError::NotErased(Box::new(cause)));
         }

@@ -143,7 +143,7 @@ impl Writer {
         within(WRITE_TIMEOUT, self.reader.tx.commit()).await
     }
 
-    async fn erase(&mut self, statement: Statement) -> Result<bool, StoreError> {
+    pub(super) async fn erase(&mut self, statement: Statement) -> Result<bool, StoreError> {
         self.erases = true;
         self.run(statement).await
     }

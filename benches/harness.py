@@ -26,8 +26,8 @@ JPEG_QUALITY = 90
 class Daemon:
     """`rlrc serve` on loopback, with a data folder that is deleted afterwards."""
 
-    def __init__(self, *flags: str) -> None:
-        self.flags = flags
+    def __init__(self, *flags: str, program: Path = RLRC) -> None:
+        self.flags, self.program = flags, program
         self.scratch = tempfile.TemporaryDirectory()
         self.folder = Path(self.scratch.name)
         self.environment = os.environ | {"RLRC_DATA_DIR": str(self.folder / "data")}
@@ -44,7 +44,7 @@ class Daemon:
         """Starts it, and returns the seconds until it listened."""
         began = time.perf_counter()
         addresses = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--log-format", "json"]
-        command = [str(RLRC), "serve", *addresses, *self.flags]
+        command = [str(self.program), "serve", *addresses, *self.flags]
         self.process = subprocess.Popen(command, env=self.environment, stderr=subprocess.PIPE, text=True)
         for line in self.process.stderr or ():
             if '"listening"' in line:

@@ -23,8 +23,8 @@ ids! {
     SubjectId(i64);
     /// A stored face: one of a subject's samples, or one of their corrections.
     SampleId(i64);
-    /// A sighting. It is unique in one run of the daemon, and unlikely to be used by another run.
-    SightingId(i64);
+    /// A visit. It is unique across replicas and restarts, and later visits have higher ones.
+    VisitId(i64);
     /// A track. Each stream counts its own from 1.
     TrackId(u64);
 }

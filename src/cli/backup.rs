@@ -26,6 +26,9 @@ const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
 pub struct BackupArgs {
     /// The file to write. It holds names and faces, and only its owner can read it
     file: PathBuf,
+    /// Also save the visits, with their pictures
+    #[arg(long)]
+    history: bool,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -37,7 +40,7 @@ pub struct BackupArgs {
 pub struct RestoreArgs {
     /// The file that `rlrc backup` wrote
     file: PathBuf,
-    /// Erase the people who are enrolled now
+    /// Erase the people who are enrolled now, and their visits
     #[arg(long)]
     replace: bool,
     #[command(flatten)]
@@ -47,12 +50,12 @@ pub struct RestoreArgs {
 }
 
 /// Runs `rlrc backup`. An earlier file of the same name stays until the new one has been checked.
-pub async fn backup(BackupArgs { file, format, connection }: BackupArgs) -> anyhow::Result<()> {
+pub async fn backup(BackupArgs { file, history, format, connection }: BackupArgs) -> anyhow::Result<()> {
     // A signal returns from here, and so drops the unfinished file, in place of ending the process.
     let stop = stop_signal()?;
     let mut draft = PrivateFile::create(&file)?;
     let download = async {
-        let mut pieces = connection.client()?.backup().backup(BackupRequest {}).await?.into_inner();
+        let mut pieces = connection.client()?.backup().backup(BackupRequest { history }).await?.into_inner();
         let (mut check, mut bytes) = (BackupDecoder::default(), 0);
         while let Some(piece) = pieces.message().await? {
             check.push(&piece.data)?;

@@ -52,7 +52,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
                         "Events were missed here: the daemon restarted, or no longer holds them.",
                     )?;
                 }
-                response.event.map(|event| print(args.format, &event, &response.cursor)).transpose()?;
+                response
+                    .event
+                    .map(|event| print(args.format, &event, &response.cursor, response.missed))
+                    .transpose()?;
                 request.cursor = response.cursor;
             }
             anyhow::Ok(())
@@ -69,7 +72,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     }
 }
 
-fn print(format: Format, event: &Event, cursor: &str) -> std::io::Result<()> {
+fn print(format: Format, event: &Event, cursor: &str, missed: bool) -> std::io::Result<()> {
     let kind = word(event.kind().as_str_name(), "EVENT_KIND_");
     let [subject, previous, pictured] = [&event.subject, &event.previous_subject, &event.pictured_subject]
         .map(|name| Some(name).filter(|name| !name.is_empty()));
@@ -82,9 +85,11 @@ fn print(format: Format, event: &Event, cursor: &str) -> std::io::Result<()> {
         previous.map(|name| format!(" (was {name})")),
         pictured.map(|name| format!(" (a picture of {name})")),
     ];
+    let time = event.time.and_then(|time| std::time::SystemTime::try_from(time).ok());
     let row = json!({
+        "id": cursor,
         "kind": kind,
-        "time": event.time.map(|time| time.to_string()),
+        "time": time.map(|time| humantime::format_rfc3339_millis(time).to_string()),
         "gallery": event.gallery,
         "camera": event.camera,
         "track": track,
@@ -93,6 +98,12 @@ fn print(format: Format, event: &Event, cursor: &str) -> std::io::Result<()> {
         "previous_subject": previous,
         "liveness": liveness_word(event.liveness()),
         "pictured_subject": pictured,
+        "live": event.live,
+        "visit_id": (event.visit_id != 0).then_some(event.visit_id),
+        "subject_id": subject.map(|_| event.subject_id),
+        "picture_url": Some(&event.picture_url).filter(|url| !url.is_empty()),
+        "repeat": event.repeat,
+        "missed": missed,
         "cursor": cursor,
     });
     format.done(row, String::from_iter(sentence.into_iter().flatten()))

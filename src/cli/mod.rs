@@ -18,6 +18,7 @@ mod eval_open;
 mod events;
 mod faces;
 mod gallery;
+mod history;
 mod identify;
 mod logging;
 mod long_running;
@@ -71,6 +72,8 @@ enum Command {
     Cameras(cameras::Args),
     /// Print who appears and leaves, as it happens
     Events(events::Args),
+    /// List who came and when, and show attendance
+    History(Box<history::Args>),
     /// List the faces that cameras saw lately, and enrol or correct them
     Sightings(sightings::Args),
     /// List and undo the "not this person" corrections of a person
@@ -140,6 +143,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Cameras(args) => block_on(cameras::run(args)),
         Command::Events(args) => block_on(events::run(args)),
         Command::Completions(args) => completions::run(args),
+        Command::History(args) => block_on(history::run(*args)),
         Command::Sightings(args) => block_on(sightings::run(args)),
         Command::Corrections(args) => block_on(corrections::run(args)),
         Command::Gallery(args) => block_on(gallery::run(args)),

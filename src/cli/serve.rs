@@ -18,6 +18,7 @@ use super::paths::{DataDir, ModelsDir};
 use crate::access::Secret;
 use crate::classify::open_set::StrangerRate;
 use crate::gallery::Unusable;
+use crate::history::HistoryConfig;
 use crate::proto::ErrorReason;
 use crate::server::tls::{self, Tls, Uncertified};
 use crate::server::{self, Listener, Metrics, process};
@@ -69,12 +70,12 @@ pub struct Args {
     /// Stop naming people after this long without PostgreSQL
     #[arg(long, value_name = "TIME", default_value = "5m")]
     max_staleness: Duration,
-    /// How many sightings to keep in memory; 0 turns them off
-    #[arg(long, value_name = "N", default_value_t = 500)]
-    sightings: u16,
-    /// How long to keep a sighting
-    #[arg(long, value_name = "TIME", default_value = "1h")]
-    sighting_age: Duration,
+    /// The most visits to keep, for all galleries together; 0 stores none [default: no limit]
+    #[arg(long, value_name = "N")]
+    sightings: Option<u16>,
+    /// How long to keep visits in galleries with no age of their own [default: 7d, or 1h if upgraded]
+    #[arg(long, value_name = "TIME")]
+    sighting_age: Option<Duration>,
     #[command(flatten)]
     security: Security,
     #[command(flatten)]
@@ -134,7 +135,7 @@ async fn serve(args: Args, workers: usize) -> anyhow::Result<()> {
     let service = Service::open(&pack, args.service_config(workers)?).await.map_err(explain_failed_start)?;
     warn_of_unusable_galleries(&service);
     args.security.ensure_admin(&service, &args.data).await?;
-    let sinks = args.integrations.start(service.feed())?;
+    let sinks = args.integrations.start(&service)?;
     tracing::info!(grpc = %url(&grpc)?, http = %url(&http)?, workers, "listening");
 
     let shutdown = async {
@@ -180,8 +181,11 @@ impl Args {
             idle_timeout: self.idle_timeout.into(),
             max_stream_age: self.max_stream_age.map(Into::into),
             max_staleness: self.max_staleness.into(),
-            sightings: self.sightings.into(),
-            sighting_age: self.sighting_age.into(),
+            history: HistoryConfig {
+                max_count: self.sightings.map(Into::into),
+                default_age: self.sighting_age.map(Into::into),
+            },
+            feed: self.integrations.feed_config()?,
         })
     }
 }

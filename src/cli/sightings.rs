@@ -1,5 +1,6 @@
 //! `rlrc sightings`: the faces that cameras saw lately.
 
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
@@ -9,9 +10,13 @@ use super::advice;
 use super::connection::Calls;
 use super::enroll::is_success;
 use super::faces::{create_folder, liveness_word, save_crop, word};
-use super::output;
+use super::history;
+use super::output::{self, Format};
 use crate::client::Client;
-use crate::proto::{EnrollSightingsRequest, ListSightingsRequest, RejectSightingRequest};
+use crate::proto::{
+    EnrollSightingsRequest, EnrollSightingsResponse, ListSightingsRequest, NameVisitsRequest,
+    RejectSightingRequest,
+};
 use crate::service::limits::MAX_IMAGES_PER_REQUEST;
 
 /// The arguments of `rlrc sightings`.
@@ -33,6 +38,9 @@ pub enum Action {
         /// Accept a face even if it looks like another enrolled person, or unlike this one
         #[arg(long)]
         force: bool,
+        /// Also give the name to the other unknown visits of these faces
+        #[arg(long)]
+        name_earlier: bool,
     },
     /// Say that a sighting is not the person it was named as
     Reject {
@@ -74,14 +82,28 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
             }
             format.rows(&["id", "group", "subject", "camera", "time", "quality", "liveness"], rows)?;
         }
-        Action::Enroll { name, ids, force } => {
-            let request = EnrollSightingsRequest { gallery, subject: name, sighting_ids: ids.clone(), force };
-            let verdicts = api.enroll_sightings(request).await?.into_inner().verdicts;
+        Action::Enroll { name, ids, force, name_earlier } => {
+            let request = EnrollSightingsRequest {
+                gallery: gallery.clone(),
+                subject: name.clone(),
+                sighting_ids: ids.clone(),
+                force,
+            };
+            let EnrollSightingsResponse { verdicts, earlier_visit_ids: earlier, .. } =
+                api.enroll_sightings(request).await?.into_inner();
             let rows = ids.iter().zip(&verdicts).map(|(id, verdict)| {
                 let outcome = word(verdict.outcome().as_str_name(), "OUTCOME_");
-                json!({ "id": id, "outcome": outcome, "message": advice::for_verdict(verdict) })
+                json!({ "id": id, "outcome": outcome, "message": advice::for_verdict(verdict), "earlier_visits": earlier })
             });
             format.rows(&["id", "message"], rows)?;
+            if !earlier.is_empty() && (name_earlier || offer_to_name(&name, &earlier, format)?) {
+                let sentence = format!("Named {} of the same face", history::count(earlier.len()));
+                client
+                    .history()
+                    .name_visits(NameVisitsRequest { gallery, subject: name, visit_ids: earlier })
+                    .await?;
+                eprintln!("{sentence}");
+            }
             ensure!(verdicts.iter().all(is_success), "not every sighting was enrolled");
         }
         Action::Reject { id, name } => {
@@ -102,6 +124,19 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Asks a person at a terminal whether to name a face's other visits. A script is only told how to.
+fn offer_to_name(name: &str, visits: &[i64], format: Format) -> io::Result<bool> {
+    let count = history::count(visits.len());
+    if format.json || !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        eprintln!("This face is still unknown in {count}. To name them too, repeat this with --name-earlier");
+        return Ok(false);
+    }
+    eprint!("This face is still unknown in {count}. File them under {name} too? [y/N] ");
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(["y", "yes"].contains(&&*answer.trim().to_lowercase()))
 }
 
 /// The name that a sighting has now, or "" if it has none or is not kept.

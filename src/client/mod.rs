@@ -22,6 +22,7 @@ use crate::proto::access_service_client::AccessServiceClient;
 use crate::proto::backup_service_client::BackupServiceClient;
 use crate::proto::events_service_client::EventsServiceClient;
 use crate::proto::gallery_service_client::GalleryServiceClient;
+use crate::proto::history_service_client::HistoryServiceClient;
 use crate::proto::recognition_service_client::RecognitionServiceClient;
 use crate::proto::sightings_service_client::SightingsServiceClient;
 use crate::proto::{self, LARGEST_UPLOAD};
@@ -79,6 +80,11 @@ impl Client {
     /// Events and cameras.
     pub fn events(&self) -> EventsServiceClient<Transport> {
         EventsServiceClient::new(self.transport()).max_decoding_message_size(LARGEST_UPLOAD)
+    }
+
+    /// Visits.
+    pub fn history(&self) -> HistoryServiceClient<Transport> {
+        HistoryServiceClient::new(self.transport()).max_decoding_message_size(LARGEST_UPLOAD)
     }
 
     /// Sightings.

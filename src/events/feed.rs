@@ -5,10 +5,13 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::watch;
+use url::Url;
 
 use super::Event;
+use super::cooldown::Cooldown;
 use crate::gallery::Galleries;
 use crate::id::{GalleryId, SubjectId};
 use crate::name::Name;
@@ -19,15 +22,26 @@ const KEPT: usize = 10_000;
 /// Gives the galleries as they are at the moment of the call.
 type CurrentGalleries = Arc<dyn Fn() -> Galleries + Send + Sync>;
 
+/// What an operator chooses.
+#[derive(Clone, Default)]
+pub struct FeedConfig {
+    /// For this long after somebody's arrival at a camera, their next ones there are marked as repeats.
+    pub cooldown: Duration,
+    /// The daemon's HTTP address as others reach it, if events are to carry links to pictures.
+    pub picture_url: Option<Arc<Url>>,
+}
+
 /// The daemon's events.
 pub struct Feed {
     log: watch::Sender<EventLog>,
+    picture_url: Option<Arc<Url>>,
     galleries: CurrentGalleries,
 }
 
 struct EventLog {
     events: VecDeque<Event>,
     end: Cursor,
+    cooldown: Cooldown,
 }
 
 /// A place in one run's feed.
@@ -45,6 +59,7 @@ pub struct BadCursor;
 /// One reader's place in the feed.
 pub struct Subscription {
     log: watch::Receiver<EventLog>,
+    picture_url: Option<Arc<Url>>,
     galleries: CurrentGalleries,
     cursor: Cursor,
     missed: bool,
@@ -60,6 +75,8 @@ pub struct FeedItem {
     pub previous_name: Option<Name>,
     /// The name of the person whom a spoof is a picture of, unless they have been deleted.
     pub pictured_name: Option<Name>,
+    /// A signed link to the picture of its visit.
+    pub picture_url: Option<String>,
     /// Resumes after this event.
     pub cursor: Cursor,
     /// Events before this one were lost.
@@ -68,12 +85,22 @@ pub struct FeedItem {
 
 impl Feed {
     /// An empty feed. Each time an event is read, its names are looked up in what `galleries` returns.
-    pub fn new(galleries: impl Fn() -> Galleries + Send + Sync + 'static) -> Self {
+    pub fn new(config: FeedConfig, galleries: impl Fn() -> Galleries + Send + Sync + 'static) -> Self {
         let end = Cursor { run: rand::random(), next: 0 };
         Self {
-            log: watch::Sender::new(EventLog { events: VecDeque::new(), end }),
+            log: watch::Sender::new(EventLog {
+                events: VecDeque::new(),
+                end,
+                cooldown: Cooldown::new(config.cooldown),
+            }),
+            picture_url: config.picture_url,
             galleries: Arc::new(galleries),
         }
+    }
+
+    /// Whether events carry links to pictures.
+    pub fn has_picture_links(&self) -> bool {
+        self.picture_url.is_some()
     }
 
     /// Appends an event. This never waits for a reader.
@@ -82,7 +109,8 @@ impl Feed {
             if log.events.len() == KEPT {
                 log.events.pop_front();
             }
-            log.events.push_back(event);
+            let repeat = log.cooldown.is_repeat(&event);
+            log.events.push_back(Event { repeat, ..event });
             log.end.next += 1;
         });
     }
@@ -95,6 +123,7 @@ impl Feed {
         let known = cursor.filter(|cursor| cursor.run == end.run && cursor.next <= end.next);
         Subscription {
             log,
+            picture_url: self.picture_url.clone(),
             galleries: self.galleries.clone(),
             cursor: known.unwrap_or(end),
             missed: known != cursor,
@@ -127,7 +156,12 @@ impl Subscription {
             let event = log.events[unread + skipped].clone();
             drop(log);
             let missed = std::mem::take(&mut self.missed);
-            return Some(FeedItem::new(event, &(self.galleries)(), self.cursor, missed));
+            let link = event.pictured_visit().zip(self.picture_url.as_ref());
+            let picture_url = link.map(|(visit, base)| visit.link(base, event.time));
+            return Some(FeedItem {
+                picture_url,
+                ..FeedItem::new(event, &(self.galleries)(), self.cursor, missed)
+            });
         }
     }
 
@@ -147,7 +181,12 @@ impl FeedItem {
             if renamed { previous.former_name.clone() } else { Some(previous.name.clone()) }
         });
         let pictured_name = event.pictured.and_then(find).map(|pictured| pictured.name.clone());
-        Self { event, subject, previous_name, pictured_name, cursor, missed }
+        Self { event, subject, previous_name, pictured_name, picture_url: None, cursor, missed }
+    }
+
+    /// The id of the event's subject, unless they have been deleted.
+    pub fn subject_id(&self) -> Option<SubjectId> {
+        self.subject.as_ref().and(self.event.subject).map(|matched| matched.subject)
     }
 }
 
@@ -176,7 +215,7 @@ impl FromStr for Cursor {
 #[cfg(test)]
 impl Default for Feed {
     fn default() -> Self {
-        Self::new(Galleries::default)
+        Self::new(FeedConfig::default(), Galleries::default)
     }
 }
 

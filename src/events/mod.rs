@@ -3,13 +3,16 @@
 //! An event holds ids. The [`Feed`] looks the names up each time an event is read, so no reader gets
 //! the name of a person who has been deleted, or a name that has been changed.
 
+mod cooldown;
 mod feed;
+mod picture;
 mod publisher;
 pub mod sinks;
 
 use std::time::SystemTime;
 
-pub use feed::{BadCursor, Cursor, Feed, FeedItem, Subscription};
+pub use feed::{BadCursor, Cursor, Feed, FeedConfig, FeedItem, Subscription};
+pub use picture::{LinkProof, VisitRef};
 pub use publisher::{EventPublisher, describe_metrics};
 
 use crate::gallery::Match;
@@ -42,6 +45,12 @@ pub struct Event {
     pub liveness: Option<Liveness>,
     /// Whom a spoof is a picture of. They are not taken to be there.
     pub pictured: Option<SubjectId>,
+    /// The visit that the track belongs to, once that is settled.
+    pub visit: Option<VisitRef>,
+    /// It announces an arrival that was announced a moment ago. The feed sets this.
+    pub repeat: bool,
+    /// It only keeps the daemon's own account of who is in view, and is sent to nobody.
+    pub internal: bool,
 }
 
 /// A kind of event.
@@ -49,6 +58,8 @@ pub struct Event {
 pub enum Kind {
     Appeared,
     Identified,
+    /// A face has been seen well, and is nobody's.
+    Unknown,
     /// A track's name was withdrawn or changed.
     Corrected,
     /// A track is a picture held up to the camera.
@@ -56,6 +67,13 @@ pub enum Kind {
     Left,
     CameraConnected,
     CameraDisconnected,
+}
+
+impl Event {
+    /// The visit whose picture goes with this event, if it is one that a notification would show.
+    pub fn pictured_visit(&self) -> Option<VisitRef> {
+        self.visit.filter(|_| [Kind::Identified, Kind::Unknown, Kind::Spoof].contains(&self.kind))
+    }
 }
 
 #[cfg(test)]
@@ -74,6 +92,9 @@ impl Event {
             previous: None,
             liveness: None,
             pictured: None,
+            visit: None,
+            repeat: false,
+            internal: false,
         }
     }
 }

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::{Event, Feed, Kind};
+use super::{Event, Feed, Kind, VisitRef};
 use crate::gallery::Gallery;
+use crate::id::TrackId;
 use crate::name::Name;
+use crate::pipeline::Liveness;
 use crate::pipeline::camera::{TrackChange, TrackEvent};
 
 /// Announces that a camera has connected when it is made, and that it has gone when it is dropped.
@@ -30,30 +32,37 @@ impl EventPublisher {
             previous: None,
             liveness: None,
             pictured: None,
+            visit: None,
+            repeat: false,
+            internal: false,
         };
         feed.publish(connected.clone());
         Self { feed, connected }
     }
 
-    /// Publishes what happened to the stream's tracks.
-    pub fn publish(&self, events: &[TrackEvent]) {
-        for &TrackEvent { track, change, liveness } in events {
-            let of_track = |kind| Event { track: Some(track), liveness, ..self.event(kind) };
-            self.feed.publish(match change {
-                TrackChange::Appeared => of_track(Kind::Appeared),
-                TrackChange::Identified(matched) => {
-                    Event { subject: Some(matched), ..of_track(Kind::Identified) }
-                }
-                TrackChange::Corrected { now, was } => {
-                    Event { subject: now, previous: Some(was), ..of_track(Kind::Corrected) }
-                }
-                TrackChange::Spoof(pictured) => {
-                    metrics::counter!("rlrc_spoofs_total").increment(1);
-                    Event { pictured, ..of_track(Kind::Spoof) }
-                }
-                TrackChange::Left(subject) => Event { subject, ..of_track(Kind::Left) },
-            });
-        }
+    /// Publishes what happened to one of the stream's tracks, which belongs to `visit`.
+    pub fn publish(&self, &TrackEvent { track, change, liveness }: &TrackEvent, visit: Option<VisitRef>) {
+        let of_track = |kind| Event { track: Some(track), liveness, visit, ..self.event(kind) };
+        self.feed.publish(match change {
+            TrackChange::Appeared => of_track(Kind::Appeared),
+            TrackChange::Identified(matched) => {
+                Event { subject: Some(matched), ..of_track(Kind::Identified) }
+            }
+            TrackChange::Corrected { now, was } => {
+                Event { subject: now, previous: Some(was), ..of_track(Kind::Corrected) }
+            }
+            TrackChange::Spoof(pictured) => {
+                metrics::counter!("rlrc_spoofs_total").increment(1);
+                Event { pictured, ..of_track(Kind::Spoof) }
+            }
+            TrackChange::Left(subject) => Event { subject, ..of_track(Kind::Left) },
+        });
+    }
+
+    /// Publishes that a track is a stranger. If its visit has been announced before, nobody is told `again`.
+    pub fn publish_unknown(&self, track: TrackId, liveness: Option<Liveness>, visit: VisitRef, again: bool) {
+        let (track, visit) = (Some(track), Some(visit));
+        self.feed.publish(Event { track, liveness, visit, internal: again, ..self.event(Kind::Unknown) });
     }
 
     fn event(&self, kind: Kind) -> Event {

@@ -26,6 +26,11 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// Whether an admin has said of any face that it is not theirs.
+    pub fn has_corrections(&self) -> bool {
+        self.corrections.is_some()
+    }
+
     /// A number that changes when the name does.
     pub fn name_digest(&self) -> u64 {
         BuildHasherDefault::<DefaultHasher>::default().hash_one(&self.name)

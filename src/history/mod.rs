@@ -1,9 +1,19 @@
-//! Sightings: the best look at each face that the cameras saw lately.
+//! Visits: who was in front of which camera, and when. The console calls a visit's face a *sighting*.
 //!
-//! A [`SightingRecorder`] for each stream files portraits in the daemon's one [`SightingLog`].
+//! A [`VisitRecorder`] for each stream keeps its tracks' visits up to date in the daemon's one
+//! [`VisitBuffer`], which is in memory. The service writes them from there to the database.
 
-mod log;
+mod buffer;
+mod days;
 mod recorder;
+mod retention;
+mod stranger_alert;
+mod strangers;
+mod visit;
 
-pub use log::{Sighting, SightingLog};
-pub use recorder::SightingRecorder;
+pub use buffer::{UnwrittenVisit, VisitBuffer, describe_metrics};
+pub use days::{CalendarError, Day, Days};
+pub use recorder::{StreamKind, VisitRecorder};
+pub use retention::{HistoryConfig, Retention};
+pub use strangers::StrangerIndex;
+pub use visit::{OpenVisit, first_id_at};

@@ -7,6 +7,7 @@ mod frame_messages;
 mod gate;
 mod grpc;
 mod monitoring;
+mod pictures;
 pub mod process;
 mod status;
 pub mod tls;
@@ -42,7 +43,9 @@ pub async fn run(
     shutdown: impl Future<Output = ()>,
 ) -> io::Result<()> {
     let (api, health) = grpc::routes(service, http.socket.local_addr()?.port());
-    let pages = monitoring::routes(service, metrics.clone()).merge(console::routes(service, api.clone()));
+    let pages = monitoring::routes(service, metrics.clone())
+        .merge(console::routes(service, api.clone()))
+        .merge(pictures::routes(service));
     let stop = CancellationToken::new();
     let serving = async {
         tokio::join!(

@@ -26,13 +26,14 @@ pub enum Payload {
 }
 
 /// The methods that take more than an ordinary request, by their gRPC paths.
-pub const LARGE_REQUESTS: [(&str, UploadPolicy); 4] = [
+pub const LARGE_REQUESTS: [(&str, UploadPolicy); 5] = [
     (
         "/rlrc.v1.RecognitionService/Recognize",
         UploadPolicy { max_message_size: LARGEST_FRAME, payload: Payload::Frames },
     ),
     ("/rlrc.v1.RecognitionService/Identify", UploadPolicy::photos(Permission::Identify)),
     ("/rlrc.v1.RecognitionService/Verify", UploadPolicy::photos(Permission::View)),
+    ("/rlrc.v1.HistoryService/SearchVisits", UploadPolicy::photos(Permission::View)),
     ("/rlrc.v1.GalleryService/Enroll", UploadPolicy::photos(Permission::Edit)),
 ];
 

@@ -8,17 +8,15 @@ use tokio::sync::Notify;
 use super::access::Access;
 use super::cameras::Cameras;
 use super::replica::Replica;
-use crate::history::SightingLog;
 
 /// How often the database's version is checked, in case a notice was lost.
 const POLL_PERIOD: Duration = Duration::from_millis(500);
-/// How often expired sightings, cameras and sessions are dropped.
+/// How often expired cameras and sessions are dropped.
 const EXPIRY_PERIOD: Duration = Duration::from_secs(1);
 
 /// All that the background work touches.
 pub(super) struct BackgroundWork {
     pub replica: Arc<Replica>,
-    pub sightings: Arc<SightingLog>,
     pub cameras: Cameras,
     pub access: Access,
 }
@@ -59,7 +57,6 @@ impl BackgroundWork {
             if let Ok(_turn) = self.replica.writing.try_lock() {
                 self.replica.store.finish_erasing().await;
             }
-            self.sightings.expire();
             self.cameras.expire();
             self.access.expire_sessions();
             tokio::time::sleep(EXPIRY_PERIOD).await;

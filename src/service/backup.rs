@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use super::history::HistoryKeeper;
 use super::limits::Limit;
 use super::replica::Replica;
 use super::tasks::{ResponseSender, Tasks};
@@ -14,6 +15,7 @@ use crate::id::{SampleId, SubjectId};
 use crate::store::Reader;
 use crate::store::backup::BackupEncoder;
 use crate::store::rows::Record;
+use crate::store::visits::Visit;
 
 /// Well within the 4 MiB that gRPC clients accept by default.
 const PIECE: usize = 1 << 20;
@@ -25,34 +27,44 @@ pub(super) const CLIENT_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Backups {
     pub(super) replica: Arc<Replica>,
     pub(super) tasks: Tasks,
+    history: Arc<HistoryKeeper>,
     backups: Limit,
     pub(super) restores: Limit,
 }
 
 impl Backups {
-    pub(super) fn new(replica: Arc<Replica>, tasks: Tasks) -> Self {
+    pub(super) fn new(replica: Arc<Replica>, history: Arc<HistoryKeeper>, tasks: Tasks) -> Self {
         Self {
             replica,
             tasks,
+            history,
             backups: Limit::new(2, "backups at once"),
             restores: Limit::new(4, "restores at once"),
         }
     }
 
-    /// The pieces of a backup file of this moment.
-    pub async fn backup(&self, caller: &Caller) -> Result<Responses<Bytes>, Error> {
+    /// The pieces of a backup file of this moment. It holds the visits only if `history` is set.
+    pub async fn backup(&self, caller: &Caller, history: bool) -> Result<Responses<Bytes>, Error> {
         caller.token.may(Permission::Manage)?;
+        if history {
+            self.history.settle().await;
+        }
         let (slot, reader) = (self.backups.take()?, self.replica.store.read().await?);
         Ok(self.tasks.respond(&caller.token.revoked, CLIENT_TIMEOUT, async move |responses| {
             let _slot = slot;
-            write_backup(reader, &responses).await
+            write_backup(reader, history, &responses).await
         }))
     }
 }
 
-async fn write_backup(mut reader: Reader, responses: &ResponseSender<Bytes>) -> Result<(), Error> {
+async fn write_backup(
+    mut reader: Reader,
+    history: bool,
+    responses: &ResponseSender<Bytes>,
+) -> Result<(), Error> {
     let mut file = BackupEncoder::default();
     file.extend(reader.galleries().await?.into_iter().map(Record::Gallery));
+    file.extend(reader.visits().retentions().await?.into_iter().map(Record::Retention));
     file.extend(reader.tokens().await?.into_iter().map(Record::Token));
     let mut after = 0;
     while let Some(people) = reader.next_people(&mut after).await? {
@@ -65,6 +77,18 @@ async fn write_backup(mut reader: Reader, responses: &ResponseSender<Bytes>) -> 
             file.extend(crops.into_iter().map(Record::Crop));
             send(responses, file.take()).await?;
         }
+    }
+    let mut after = 0;
+    while history
+        && let visits = reader.visits().next(after).await?
+        && let Some(last) = visits.last()
+    {
+        after = last.id;
+        let faces = reader.visits().faces(&Vec::from_iter(visits.iter().map(|visit| visit.id))).await?;
+        // The keys that sign links stay on the site.
+        file.extend(visits.into_iter().map(|visit| Record::Visit(Visit { link_key: Vec::new(), ..visit })));
+        file.extend(faces.into_iter().map(Record::VisitFace));
+        send(responses, file.take()).await?;
     }
     // The last change goes first, whatever the clock said. A restore knows the site's own backups by it.
     let last_change = reader.last_change().await?;

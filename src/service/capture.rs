@@ -8,7 +8,7 @@ use crate::ingest::FrameError;
 use crate::pipeline::Worker;
 use crate::store::StoreError;
 use crate::store::rows::{self, Record};
-use crate::vision::{Bounds, Crop, Detection, Effort, Extractor, Look};
+use crate::vision::{Bounds, Crop, Detection, Effort, Extractor, Fault, Look};
 
 /// A face's features, and the crop from which any model can compute them again.
 pub(super) struct Capture {
@@ -45,11 +45,30 @@ impl Capture {
         if !sample.is_intact() || sample.features.len() != recipe.dimensions {
             return Err(FrameError::Malformed("the picture gives no usable features: is it blank?").into());
         }
-        let Detection { bounds: Bounds { x, y, width, height }, landmarks, confidence } = self.crop.detection;
-        let geometry = [&[x, y, width, height], landmarks.as_flattened(), &[confidence]].concat();
+        let geometry = geometry_of(&self.crop);
         let crop = rows::Crop { sample_id: sample.id, geometry, image: self.crop.image.clone() };
         change.writer.insert(vec![Record::Sample(sample.clone()), Record::Crop(crop)]).await?;
         Ok(sample)
+    }
+}
+
+/// Where the face is in a crop, as a row holds that.
+pub(super) fn geometry_of(crop: &Crop) -> Vec<f32> {
+    let Detection { bounds: Bounds { x, y, width, height }, landmarks, confidence } = crop.detection;
+    [&[x, y, width, height], landmarks.as_flattened(), &[confidence]].concat()
+}
+
+/// The features that the daemon's pack gives a stored crop, unless the crop cannot be read.
+pub(super) fn features_of_crop(
+    worker: &mut Worker,
+    row: rows::Crop,
+    extractor: Extractor,
+) -> Result<Option<Vec<f32>>, Error> {
+    match stored_crop(row).ok().map(|crop| Capture::of_crop(worker, crop, extractor)) {
+        Some(Ok(capture)) => Ok(Some(capture.look.features.to_vec())),
+        Some(Err(FrameError::Vision(cause))) if cause.fault() != Fault::Internal => Ok(None),
+        Some(Err(error)) => Err(error.into()),
+        None => Ok(None),
     }
 }
 

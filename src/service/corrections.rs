@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::capture::Capture;
+use ndarray::Array1;
+
+use super::capture::{Capture, stored_crop};
+use super::history::{crop_row, find_visits};
 use super::limits::{self, at_most};
 use super::people::People;
 use super::request::{subject_in, subject_name};
@@ -12,8 +15,7 @@ use super::tasks::compute;
 use super::{Error, Page, Precondition};
 use crate::access::{Action, Caller, Permission};
 use crate::gallery::{Gallery, Subject, samples_of_rejected_face};
-use crate::history::Sighting;
-use crate::id::{SampleId, SightingId};
+use crate::id::{SampleId, SubjectId, VisitId};
 use crate::name::Name;
 
 /// A face that an admin has said is not a subject's.
@@ -32,26 +34,33 @@ impl Sightings {
         &self,
         caller: &Caller,
         gallery: &str,
-        id: SightingId,
+        id: VisitId,
         expected: &str,
     ) -> Result<Option<Correction>, Error> {
-        let gallery = self.replica.gallery(caller, Permission::Edit, gallery)?;
+        let (gallery, keeper) =
+            (self.history.gallery(caller, Permission::Edit, gallery).await?, &self.history.keeper);
         let expected = Name::optional("subject's name", expected)?;
-        let portrait = self.find(&gallery, id)?.portrait;
-        let (crop, extractor) = (portrait.crop.clone(), gallery.extractor);
-        let capture = self.stills.run(move |worker| Capture::of_crop(worker, crop, extractor)).await?;
+        let (visit, face) = self.faces(&gallery, &[id]).await?.remove(0);
+        let (seen, crop, extractor) =
+            (Array1::from(face.features.clone()), stored_crop(crop_row(face))?, gallery.extractor);
+        let capture = keeper.stills.run(move |worker| Capture::of_crop(worker, crop, extractor)).await?;
 
-        let rejected = self.replica.change(caller, Action::RejectSighting, &gallery.name, async |change| {
+        let rejected = keeper.replica.change(caller, Action::RejectSighting, &gallery.name, async |change| {
             let gallery = change.latest(&gallery)?;
-            let (recipe, subject) =
-                (gallery.recipe()?, named_as(&self.find(&gallery, id)?, &gallery, expected)?);
+            let recipe = gallery.recipe()?;
+            // The camera's own look at the face is of no use if another model took it.
+            let comparable = *visit.model == *recipe.model && seen.len() == recipe.dimensions;
+            let seen = if comparable { seen } else { capture.look.features.clone() };
+            let latest = find_visits(&mut change.writer, &gallery, &[id]).await?.remove(0);
+            let subject =
+                latest.subject_id.map(SubjectId).filter(|&subject| !gallery.bars(subject, seen.view()));
+            let subject = named_as(subject, &gallery, expected)?;
             let stored = change.writer.person(subject.id).await?.ok_or(Error::Raced("the subject"))?.samples;
             at_most(limits::MAX_SAMPLES_PER_SUBJECT, "samples of one subject", stored.len() + 1)?;
             change.concerns(subject.id);
             let row = capture.store(change, recipe, subject.id, true).await?;
 
             let (recognizer, face) = (recipe.recognizer.clone(), capture.look.features.clone());
-            let seen = portrait.features.clone();
             let samples =
                 compute(move || samples_of_rejected_face(&recognizer, &stored, face.view(), seen.view()))
                     .await?;
@@ -66,11 +75,11 @@ impl Sightings {
 
 /// The subject whose name a sighting has now, which must be `expected` if that is given.
 fn named_as(
-    sighting: &Sighting,
+    subject: Option<SubjectId>,
     gallery: &Gallery,
     expected: Option<Name>,
 ) -> Result<Arc<Subject>, Precondition> {
-    let subject = sighting.subject_in(gallery).and_then(|id| gallery.subject(id));
+    let subject = subject.and_then(|id| gallery.subject(id));
     let subject = subject.ok_or(Precondition::UnnamedSighting)?;
     match expected.filter(|expected| *expected != subject.name) {
         Some(expected) => Err(Precondition::SightingChanged { expected, now: subject.name.clone() }),

@@ -53,6 +53,14 @@ pub enum EnrollOutcome {
 }
 
 impl EnrollOutcome {
+    /// The error of a call that is about this one picture.
+    pub(super) fn into_error(self) -> Error {
+        match self {
+            Self::Unreadable(error) => Error::Frame(error),
+            other => super::BadRequest::Picture(other).into(),
+        }
+    }
+
     /// The sample that holds the image, if one does now.
     pub fn sample(&self) -> Option<SampleId> {
         match *self {

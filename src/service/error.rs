@@ -7,6 +7,7 @@ use crate::access::Denied;
 use crate::classify::open_set::RateError;
 use crate::events::BadCursor;
 use crate::gallery::Unusable;
+use crate::history::CalendarError;
 use crate::ingest::FrameError;
 use crate::memory::OverBudget;
 use crate::name::{Name, NameError};
@@ -89,6 +90,12 @@ pub enum BadRequest {
     Features(#[from] UnknownExtractor),
     #[error(transparent)]
     Rate(#[from] RateError),
+    #[error(transparent)]
+    Calendar(#[from] CalendarError),
+    #[error("the span of time ends before it starts")]
+    BackwardSpan,
+    #[error("the age must not be negative")]
+    NegativeAge,
     #[error("the role must be camera, viewer or admin")]
     NoRole,
     #[error("only a camera token can be bound to camera ids")]
@@ -131,6 +138,8 @@ pub enum Precondition {
     SightingChanged { expected: Name, now: Name },
     #[error("a real face cannot be required, because the daemon's pack has no liveness networks")]
     NoLivenessNetworks,
+    #[error("visit {0} shows a picture that was held up to the camera, so it can have no name")]
+    SpoofVisit(i64),
     #[error("this is the only admin token: create another first")]
     OnlyAdminToken,
     #[error("the given admin token has been revoked: choose a new one")]

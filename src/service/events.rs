@@ -17,7 +17,7 @@ pub enum WatchItem {
     /// The first item, so that a client has a cursor before anything happens.
     Start { cursor: Cursor, missed: bool },
     /// Every later one.
-    Event(FeedItem),
+    Event(Box<FeedItem>),
 }
 
 /// The daemon's feed, and the streams that follow it.
@@ -32,7 +32,7 @@ pub struct Events {
 impl Events {
     pub(super) fn new(replica: Arc<Replica>, tasks: Tasks, config: &ServiceConfig) -> Self {
         let names = replica.clone();
-        let feed = Arc::new(Feed::new(move || names.snapshot().galleries.clone()));
+        let feed = Arc::new(Feed::new(config.feed.clone(), move || names.snapshot().galleries.clone()));
         let watchers = Limit::new(config.max_streams, "open event streams");
         Self { replica, feed, tasks, watchers, idle_timeout: config.idle_timeout }
     }
@@ -59,7 +59,8 @@ impl Events {
         let (slot, stopping) = (self.watchers.take()?, self.tasks.stopping.clone());
         let mut events = self.feed.subscribe(cursor);
         let wanted = move |event: &Event| {
-            galleries.covers(event.gallery_id, &event.gallery)
+            !event.internal
+                && galleries.covers(event.gallery_id, &event.gallery)
                 && camera.as_ref().is_none_or(|only| *only == event.camera)
         };
         Ok(self.tasks.respond(&caller.token.revoked, self.idle_timeout, async move |responses| {
@@ -67,7 +68,7 @@ impl Events {
             let (cursor, missed) = events.position();
             responses.send(WatchItem::Start { cursor, missed }).await?;
             while let Some(Some(item)) = stopping.run_until_cancelled(events.next(&wanted)).await {
-                responses.send(WatchItem::Event(item)).await?;
+                responses.send(WatchItem::Event(Box::new(item))).await?;
             }
             Err(Error::Stopping)
         }))

@@ -15,6 +15,7 @@ mod error;
 pub mod events;
 pub mod galleries;
 mod gauges;
+pub mod history;
 pub mod limits;
 mod liveness;
 mod page;
@@ -47,6 +48,7 @@ use self::cameras::Cameras;
 use self::enroll::Enrollment;
 use self::events::Events;
 use self::galleries::GalleryAdmin;
+use self::history::{History, HistoryKeeper};
 use self::people::People;
 use self::recognition::Recognition;
 use self::replica::Replica;
@@ -54,9 +56,9 @@ use self::sightings::Sightings;
 use self::stream::Streams;
 use self::tasks::Tasks;
 use crate::classify::open_set::StrangerRate;
-use crate::events::Feed;
+use crate::events::{Feed, FeedConfig};
 use crate::gallery::{Galleries, Recipes};
-use crate::history::SightingLog;
+use crate::history::HistoryConfig;
 use crate::ingest::FrameError;
 use crate::models::Pack;
 use crate::pipeline::{self, Pool};
@@ -84,10 +86,10 @@ pub struct ServiceConfig {
     pub max_stream_age: Option<Duration>,
     /// A replica that has not heard from its database for this long names nobody.
     pub max_staleness: Duration,
-    /// How many sightings are kept. Zero turns them off.
-    pub sightings: usize,
-    /// How long a sighting is kept.
-    pub sighting_age: Duration,
+    /// Limits on the stored visits.
+    pub history: HistoryConfig,
+    /// What events carry.
+    pub feed: FeedConfig,
 }
 
 /// The daemon, less its sockets. It builds the groups of operations, and starts and stops them.
@@ -106,7 +108,9 @@ pub struct Service {
     pub people: People,
     /// Adding samples.
     pub enrollment: Enrollment,
-    /// What the cameras saw lately.
+    /// The stored visits.
+    pub history: History,
+    /// The latest visits, as faces to enrol or correct.
     pub sightings: Sightings,
     /// Tokens, sessions and the audit log.
     pub access: Access,
@@ -123,6 +127,7 @@ impl Service {
     pub async fn open(pack: &Pack, config: ServiceConfig) -> Result<Arc<Self>, Error> {
         pipeline::describe_metrics();
         stream::describe_metrics();
+        crate::history::describe_metrics();
         crate::events::describe_metrics();
         let recipes = Recipes::load(pack, config.stranger_rate);
         recipes.get(Extractor::Embedding).map_err(Precondition::UnusablePack)?;
@@ -130,22 +135,20 @@ impl Service {
         let models = Models::load(pack).map_err(FrameError::from)?;
         let stills = Pool::start("stills", config.workers, STILLS_NICENESS, &models);
 
-        let log = Arc::new(SightingLog::new(config.sightings, config.sighting_age));
-        let replica = Arc::new(Replica::load(store, recipes, log.clone(), config.max_staleness).await?);
+        let replica = Arc::new(Replica::load(store, recipes, config.max_staleness).await?);
         let tasks = Tasks::default();
         let events = Events::new(replica.clone(), tasks.clone(), &config);
+        let history = History { keeper: HistoryKeeper::new(replica.clone(), stills.clone(), config.history) };
+        tasks.spawn_until_stopped(history.keeper.clone().run());
         let cameras = Cameras::new(replica.clone());
         let streams =
-            Streams::start(&replica, &cameras, events.feed(), &log, &tasks, &models, &config).await?;
+            Streams::start(&replica, &cameras, events.feed(), &history.keeper, &tasks, &models, &config)
+                .await?;
         let (access, enrollment) =
             (Access::new(replica.clone()), Enrollment::new(replica.clone(), stills.clone()));
 
-        let background = BackgroundWork {
-            replica: replica.clone(),
-            sightings: log.clone(),
-            cameras: cameras.clone(),
-            access: access.clone(),
-        };
+        let background =
+            BackgroundWork { replica: replica.clone(), cameras: cameras.clone(), access: access.clone() };
         tasks.spawn_until_stopped(background.run());
         let galleries = GalleryAdmin::new(replica.clone(), stills.clone(), pack.fallbacks());
         tasks.spawn_until_stopped(galleries.clone().upgrade_galleries());
@@ -156,10 +159,11 @@ impl Service {
             events,
             galleries,
             people: People::new(replica.clone(), stills.clone()),
-            sightings: Sightings::new(replica.clone(), stills, log, enrollment.clone()),
+            sightings: Sightings::new(history.clone(), enrollment.clone()),
+            backups: Backups::new(replica.clone(), history.keeper.clone(), tasks.clone()),
+            history,
             enrollment,
             access,
-            backups: Backups::new(replica.clone(), tasks.clone()),
             uploads: UploadQueue::new(config.workers),
             replica,
             tasks,
@@ -187,8 +191,9 @@ impl Service {
         self.tasks.stop().await;
     }
 
-    /// Closes the database.
+    /// Stores the last visits, and closes the database.
     pub async fn close(&self) {
+        self.history.keeper.settle().await;
         self.replica.store.close().await;
     }
 }

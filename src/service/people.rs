@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::change::Change;
+use super::history::erase_visits_like;
 use super::page::page_size;
 use super::replica::Replica;
 use super::request::{gallery_name, subject_in, subject_name};
@@ -97,12 +98,17 @@ impl People {
         subject_in(&*renamed.await?.after.gallery(&gallery)?, &new_name)
     }
 
-    /// Erases a subject from the database and the sightings. Events no longer give their name.
+    /// Erases a subject with their visits, and the unknown visits that match them. Events no longer give their name.
     pub async fn delete(&self, caller: &Caller, gallery: &str, name: &str) -> Result<(), Error> {
-        self.change_subject(caller, Action::DeleteSubject, gallery, name, async |writer, id| {
-            Ok(writer.delete_subject(id).await?)
-        })
-        .await
+        let (gallery, name) = (gallery_name(caller, Permission::Edit, gallery)?, subject_name(name)?);
+        let deleted = self.replica.change(caller, Action::DeleteSubject, &gallery, async |change| {
+            let gallery = change.before.gallery(&gallery)?;
+            let id = subject_in(&gallery, &name)?.id;
+            change.concerns(id);
+            erase_visits_like(&self.replica, &self.stills, change, &gallery, id).await?;
+            Ok(change.writer.delete_subject(id).await?)
+        });
+        deleted.await.map(drop)
     }
 
     /// Runs `apply` as one change to a subject, for a caller who may edit the gallery.

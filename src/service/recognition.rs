@@ -6,7 +6,7 @@ use super::enroll::{EnrollOutcome, only_face, open};
 use super::liveness::LivenessPolicy;
 use super::replica::Replica;
 use super::request::{subject_in, subject_name};
-use super::{BadRequest, Error, Precondition};
+use super::{Error, Precondition};
 use crate::access::{Caller, Permission};
 use crate::classify::open_set::Ranking;
 use crate::gallery::Gallery;
@@ -84,10 +84,7 @@ impl Recognition {
         let rule = self.liveness.rule(liveness, false)?;
         let work = move |worker: &mut Worker| {
             let (recognizer, vision, mut picture) = (gallery.recognizer()?, worker.vision()?, open(image)?);
-            let detection = only_face(selection, vision, &mut picture).map_err(|outcome| match outcome {
-                EnrollOutcome::Unreadable(error) => Error::Frame(error),
-                other => BadRequest::Picture(other).into(),
-            })?;
+            let detection = only_face(selection, vision, &mut picture).map_err(EnrollOutcome::into_error)?;
             let face = ExaminedFace::new(vision, &mut picture, detection, gallery.extractor, rule)?;
             let (candidate, named) = recognizer
                 .verify(subject.id.0, face.look.features.view())

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use super::Error;
-use super::capture::{Capture, stored_crop};
+use super::capture::features_of_crop;
 use super::galleries::GalleryAdmin;
 use crate::access::{Action, Caller, Permission};
 use crate::gallery::{Gallery, Unusable};
 use crate::id::{SampleId, SubjectId};
-use crate::ingest::FrameError;
-use crate::vision::{Extractor, Fault};
+use crate::vision::Extractor;
 
 impl GalleryAdmin {
     /// Computes the features of every sample again, and stores all of them or none. Other changes
@@ -44,19 +43,12 @@ impl GalleryAdmin {
         let crops = self.replica.store.read().await?.crops(subject, SampleId::ALL).await?;
         let features = self.stills.run_each(crops, move |worker, row| {
             let id = SampleId(row.sample_id);
-            match stored_crop(row).ok().map(|crop| Capture::of_crop(worker, crop, extractor)) {
-                Some(Ok(capture)) => Ok((id, capture.look.features.to_vec())),
-                Some(Err(error)) if !is_the_crops_fault(&error) => Err(Error::Frame(error)),
-                _ => {
-                    tracing::warn!(sample = id.0, "a sample's crop cannot be read, so it matches nobody");
-                    Ok((id, Vec::new()))
-                }
-            }
+            let features = features_of_crop(worker, row, extractor)?.unwrap_or_else(|| {
+                tracing::warn!(sample = id.0, "a sample's crop cannot be read, so it matches nobody");
+                Vec::new()
+            });
+            Ok((id, features))
         });
         features.await.into_iter().collect()
     }
-}
-
-fn is_the_crops_fault(error: &FrameError) -> bool {
-    matches!(error, FrameError::Vision(cause) if cause.fault() != Fault::Internal)
 }

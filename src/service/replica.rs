@@ -14,7 +14,7 @@ use super::tasks::compute;
 use super::{Error, request};
 use crate::access::{Action, Caller, Denied, Keyring, Permission, Token};
 use crate::gallery::{Galleries, Gallery, Recipes};
-use crate::history::SightingLog;
+use crate::history::VisitBuffer;
 use crate::id::{GalleryId, SubjectId};
 use crate::name::Name;
 use crate::store::rows::{AuditEntry, Person};
@@ -66,17 +66,13 @@ pub struct Replica {
     /// When the snapshot was last known to be the latest.
     confirmed: Mutex<Instant>,
     max_staleness: Duration,
-    sightings: Arc<SightingLog>,
+    /// The visits that are still in memory. Whatever is deleted is erased from there too.
+    pub visits: Arc<VisitBuffer>,
 }
 
 impl Replica {
-    /// Loads everything. From then on, whatever is deleted is erased from `sightings` too.
-    pub async fn load(
-        store: Store,
-        recipes: Recipes,
-        sightings: Arc<SightingLog>,
-        max_staleness: Duration,
-    ) -> Result<Self, Error> {
+    /// Loads everything.
+    pub async fn load(store: Store, recipes: Recipes, max_staleness: Duration) -> Result<Self, Error> {
         let replica = Self {
             store,
             recipes,
@@ -85,7 +81,7 @@ impl Replica {
             catching_up: tokio::sync::Mutex::default(),
             confirmed: Mutex::new(Instant::now()),
             max_staleness,
-            sightings,
+            visits: Arc::default(),
         };
         replica.catch_up().await?;
         Ok(replica)
@@ -167,25 +163,26 @@ impl Replica {
                 subjects.extend(gallery.foreign_subjects().range(..=SubjectId(last)));
             }
         }
+        let mut deleted = Vec::new();
         for ids in Vec::from_iter(subjects).chunks(SUBJECTS_PER_FIT) {
             let mut people = Vec::new();
             for &id in ids {
                 match reader.person(id).await? {
                     Some(person) => people.push(person),
-                    None => galleries.remove(id),
+                    None => {
+                        galleries.remove(id);
+                        deleted.push(id);
+                    }
                 }
             }
             galleries = fit(galleries, people).await?;
         }
 
-        self.publish(galleries.clone(), keyring, reader).await?;
-        if !refitted.is_empty() {
-            self.sightings.retain(|sighting| refitted.iter().all(|gallery| gallery.id != sighting.gallery));
+        if !deleted.is_empty() || has_any(changes, &[Action::DeleteGallery]) {
+            let (visits, before, after) = (self.visits.clone(), held.galleries.clone(), galleries.clone());
+            compute(move || visits.erase_deleted(&before, &after, &deleted)).await?;
         }
-        if has_any(changes, &[Action::DeleteSubject, Action::DeleteGallery]) {
-            self.sightings.erase_deleted(&held.galleries, &galleries);
-        }
-        Ok(())
+        self.publish(galleries, keyring, reader).await
     }
 
     /// Reads everything again, because anything may have changed.
@@ -199,9 +196,8 @@ impl Replica {
             let (fitted, read) = tokio::join!(fit(galleries, people), reader.next_people(&mut after));
             (galleries, page) = (fitted?, read?);
         }
-        self.publish(galleries, keyring, reader).await?;
-        self.sightings.retain(|_| false);
-        Ok(())
+        self.visits.clear();
+        self.publish(galleries, keyring, reader).await
     }
 
     /// Makes these the current snapshot, at the version that `reader` sees.

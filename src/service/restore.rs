@@ -20,6 +20,7 @@ use crate::gallery;
 use crate::name::Name;
 use crate::store::backup::{BackupDecoder, BackupError};
 use crate::store::rows::Record;
+use crate::store::visits::Retention;
 use crate::store::{BackupSurvey, Renumbering, Spool, StoreError};
 use crate::vision::Extractor;
 
@@ -108,6 +109,7 @@ impl IncomingBackup {
 
     async fn store(self, change: &mut Change) -> Result<(), Error> {
         let Self { mut decoder, survey, mut spool } = self;
+        let first_format = survey.first_format;
         let mut renumbering = Renumbering::new(survey, &mut change.writer, gallery::DEFAULT).await?;
         for id in Vec::from_iter(change.before.galleries.iter().map(|gallery| gallery.id)) {
             change.writer.delete_gallery(id).await?;
@@ -119,12 +121,18 @@ impl IncomingBackup {
                 (records, decoder, spool)
             })
             .await?;
-            let Some(records) = records.map_err(spool_error)? else { return Ok(()) };
+            let Some(records) = records.map_err(spool_error)? else { break };
             insert(change, &mut renumbering, records?).await.map_err(|error| match error {
                 StoreError::Inconsistent => Error::from(UNSOUND),
                 other => other.into(),
             })?;
         }
+        // The release that wrote such a file kept faces for an hour, and its galleries go on doing so.
+        for gallery in change.writer.galleries().await?.iter().filter(|_| first_format) {
+            let retention = Retention { gallery_id: gallery.id, upgraded: true, ..Retention::default() };
+            change.writer.visits().set_retention(retention).await?;
+        }
+        Ok(())
     }
 }
 

@@ -1,159 +1,120 @@
-//! Listing what cameras saw, and enrolling people from it.
+//! The latest visits in groups, as faces to enrol people from.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use super::Error;
-use super::capture::Capture;
+use super::capture::{Capture, stored_crop};
 use super::enroll::{EnrollOutcome, Enrolled, Enrollment};
+use super::history::{History, ListedVisit, crop_row, find_visits, numbers};
 use super::limits::{self, at_most, check_picture_count};
-use super::replica::Replica;
 use super::request::subject_name;
 use crate::access::{Caller, Permission};
-use crate::classify::open_set::Recognizer;
 use crate::gallery::Gallery;
-use crate::history::{Sighting, SightingLog};
-use crate::id::SightingId;
-use crate::name::Name;
-use crate::pipeline::Pool;
-use crate::pipeline::camera::Portrait;
+use crate::id::VisitId;
 use crate::pipeline::review::Options;
+use crate::store::visits::{Outcome, Visit, VisitFace, VisitFilter};
 
-/// The sightings of one subject, or of one unknown face, newest first.
-pub struct SightingGroup {
-    /// Who it is, if known.
-    pub subject: Option<Name>,
-    /// Never empty.
-    pub sightings: Vec<ListedSighting>,
-}
+/// How many of the latest visits are listed, unless the daemon keeps a set number.
+const USUAL_COUNT: usize = 500;
 
-/// One sighting in a listing.
-pub struct ListedSighting {
-    /// As it was when listed.
-    pub sighting: Sighting,
-    /// Whether the response holds its picture.
-    pub with_crop: bool,
-}
-
-/// The operations on sightings.
+/// The operations on the faces of visits.
 pub struct Sightings {
-    pub(super) replica: Arc<Replica>,
-    pub(super) stills: Pool,
-    log: Arc<SightingLog>,
+    pub(super) history: History,
     enrollment: Enrollment,
 }
 
 impl Sightings {
-    pub(super) fn new(
-        replica: Arc<Replica>,
-        stills: Pool,
-        log: Arc<SightingLog>,
-        enrollment: Enrollment,
-    ) -> Self {
-        Self { replica, stills, log, enrollment }
+    pub(super) fn new(history: History, enrollment: Enrollment) -> Self {
+        Self { history, enrollment }
     }
 
-    /// A gallery's sightings in groups, the most recently seen first, or `None` if none are kept.
-    /// Unless `only` is empty, it says which to list.
+    /// A gallery's latest visits, or `None` if the daemon keeps none. Each group is of one subject or one
+    /// unknown face, and the most recently seen come first. Unless `only` is empty, it says which to list.
     pub async fn list(
         &self,
         caller: &Caller,
         gallery: &str,
-        only: Vec<SightingId>,
+        only: Vec<VisitId>,
         crops: bool,
-    ) -> Result<Option<Vec<SightingGroup>>, Error> {
-        let gallery = self.replica.gallery(caller, Permission::View, gallery)?;
+    ) -> Result<Option<Vec<Vec<ListedVisit>>>, Error> {
+        let (gallery, keeper) =
+            (self.history.gallery(caller, Permission::View, gallery).await?, &self.history.keeper);
         at_most(limits::MAX_IMAGES_PER_REQUEST, "sightings in one request", only.len())?;
-        if !self.log.is_enabled() {
+        if !keeper.config.is_enabled() {
             return Ok(None);
         }
-        let log = self.log.clone();
-        let work = move |_: &mut _| {
-            let mut sightings = log.of(&gallery);
-            group_unknown(&mut sightings, gallery.recognizer()?, &log);
-            sightings.retain(|sighting| only.is_empty() || only.contains(&sighting.id));
-            sightings.sort_by_key(|sighting| Reverse(sighting.time));
-            let mut groups = BTreeMap::<_, Vec<_>>::new();
-            for (place, sighting) in sightings.into_iter().enumerate() {
-                let with_crop = crops && place < limits::MAX_IMAGES_PER_REQUEST;
-                let key = sighting.subject.ok_or(sighting.group);
-                groups.entry(key).or_default().push(ListedSighting { sighting, with_crop });
-            }
-            let name = |id| Some(gallery.subject(id)?.name.clone());
-            let mut groups: Vec<_> = groups
-                .into_iter()
-                .map(|(key, sightings)| SightingGroup { subject: key.ok().and_then(name), sightings })
-                .collect();
-            groups.sort_by_key(|group| Reverse(group.sightings[0].sighting.time));
-            Ok(Some(groups))
+        let mut reader = keeper.replica.store.read().await?;
+        let mut rows = if only.is_empty() {
+            let count = keeper.config.max_count.unwrap_or(USUAL_COUNT);
+            reader.visits().find(&VisitFilter::all(gallery.id), None, count).await?
+        } else {
+            reader.visits().get(&numbers(&only)).await?
         };
-        self.stills.run(work).await
+        rows.retain(|row| row.gallery_id == gallery.id.0);
+        rows.sort_by_key(|row| Reverse(row.pictured));
+        let crops = if crops { limits::MAX_IMAGES_PER_REQUEST } else { 0 };
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for visit in ListedVisit::of(&mut reader, &gallery, rows, crops).await? {
+            groups.entry(visit.row.subject_id.ok_or(visit.row.group_id)).or_default().push(visit);
+        }
+        let mut groups = Vec::from_iter(groups.into_values());
+        groups.sort_by_key(|group| Reverse(group[0].row.pictured));
+        Ok(Some(groups))
     }
 
-    /// Enrols sightings as samples of a new or existing subject.
+    /// Enrols the faces of visits as samples of a new or existing subject. It also returns the other
+    /// unknown visits of the same face, which the caller may want to name.
     pub async fn enroll(
         &self,
         caller: &Caller,
         gallery: &str,
         subject: &str,
-        ids: &[SightingId],
+        ids: &[VisitId],
         force: bool,
-    ) -> Result<Enrolled, Error> {
-        let (gallery, subject) =
-            (self.replica.gallery(caller, Permission::Edit, gallery)?, subject_name(subject)?);
+    ) -> Result<(Enrolled, Vec<i64>), Error> {
+        let (gallery, keeper) =
+            (self.history.gallery(caller, Permission::Edit, gallery).await?, &self.history.keeper);
+        let (subject, extractor) = (subject_name(subject)?, gallery.extractor);
         check_picture_count("sightings", ids.len())?;
-        let sightings = ids.iter().map(|&id| self.find(&gallery, id)).collect::<Result<_, _>>()?;
-        let extractor = gallery.extractor;
-        let capture = move |worker: &mut _, sighting: Sighting| {
-            if sighting.is_spoof() {
-                return Err(EnrollOutcome::Spoof);
-            }
-            Ok(Capture::of_crop(worker, sighting.portrait.crop.clone(), extractor)?)
-        };
-        let captures = self.stills.run_each(sightings, capture).await;
-        let enrolled = self
-            .enrollment
-            .admit(caller, &gallery, &subject, captures, Options { force, from_video: false })
-            .await?;
-        // From now on, the sightings that became samples are the subject's, and are erased with them.
-        let subject = enrolled.subject.as_ref().map(|subject| subject.id);
-        for (&id, outcome) in ids.iter().zip(&enrolled.outcomes) {
-            if outcome.sample().is_some() {
-                self.log.update(id, |kept| {
-                    kept.set_subject(subject);
-                    kept.enrolled = true;
-                });
-            } else if matches!(outcome, EnrollOutcome::Duplicate) {
-                // It was left out only because the subject has this very picture already.
-                self.log.update(id, |kept| kept.set_subject(subject.or(kept.subject)));
-            }
+        let mut crops = Vec::new();
+        for (visit, face) in self.faces(&gallery, ids).await? {
+            crops.push((visit.outcome() != Outcome::Spoof).then_some(stored_crop(crop_row(face))?));
         }
-        Ok(enrolled)
-    }
-
-    pub(super) fn find(&self, gallery: &Gallery, id: SightingId) -> Result<Sighting, Error> {
-        let found = self.log.get(id).filter(|sighting| sighting.belongs_to(gallery));
-        found.ok_or_else(|| Error::NotFound("sighting", id.to_string()))
-    }
-}
-
-/// Puts each new unknown sighting in the group whose first member it is most like, or in its own.
-/// Comparing with first members only keeps a chain of look-alikes from merging two people.
-fn group_unknown(sightings: &mut [Sighting], recognizer: &Recognizer, log: &SightingLog) {
-    let mut firsts: BTreeMap<SightingId, Arc<Portrait>> = BTreeMap::new();
-    for sighting in sightings.iter_mut().filter(|sighting| sighting.subject.is_none()) {
-        let portrait = sighting.portrait.clone();
-        let features = portrait.features.view();
-        let group = *sighting.group.get_or_insert_with(|| {
-            let likeness = |first: &Portrait| first.features.dot(&features);
-            let nearest = firsts.iter().max_by(|a, b| likeness(a.1).total_cmp(&likeness(b.1)));
-            let group = nearest
-                .filter(|(_, first)| recognizer.alike(first.features.view(), features))
-                .map_or(sighting.id, |(&id, _)| id);
-            log.update(sighting.id, |kept| kept.group = Some(group));
-            group
+        let captures = keeper.stills.run_each(crops, move |worker, crop| {
+            Ok(Capture::of_crop(worker, crop.ok_or(EnrollOutcome::Spoof)?, extractor)?)
         });
-        firsts.entry(group).or_insert(portrait);
+        let options = Options { force, from_video: false };
+        let enrolled = self.enrollment.admit(caller, &gallery, &subject, captures.await, options).await?;
+
+        // From now on these visits are the subject's, and are erased with them. A duplicate was left out
+        // only because the subject has this very picture already.
+        let is_theirs = |outcome: &EnrollOutcome| {
+            outcome.sample().is_some() || matches!(outcome, EnrollOutcome::Duplicate)
+        };
+        let theirs = ids.iter().zip(&enrolled.outcomes).filter(|(_, outcome)| is_theirs(outcome));
+        let theirs = Vec::from_iter(theirs.map(|(&id, _)| id));
+        let Some(subject) = enrolled.subject.as_ref().filter(|_| !theirs.is_empty()) else {
+            return Ok((enrolled, Vec::new()));
+        };
+        let mut earlier = self.history.file_enrolled(&theirs, subject.id).await?;
+        earlier.truncate(limits::MAX_PAGE_SIZE);
+        Ok((enrolled, earlier))
+    }
+
+    /// The visits with these ids and their faces, in that order.
+    pub(super) async fn faces(
+        &self,
+        gallery: &Gallery,
+        ids: &[VisitId],
+    ) -> Result<Vec<(Visit, VisitFace)>, Error> {
+        let mut reader = self.history.keeper.replica.store.read().await?;
+        let visits = find_visits(&mut reader, gallery, ids).await?;
+        let faces = reader.visits().faces(&numbers(ids)).await?;
+        let with_face = |visit: Visit| {
+            let face = faces.iter().find(|face| face.visit_id == visit.id).cloned().unwrap_or_default();
+            (visit, face)
+        };
+        Ok(visits.into_iter().map(with_face).collect())
     }
 }

@@ -24,10 +24,13 @@ fn allowed(method: &str) -> &'static [&'static str] {
         "Recognize" => &["camera", "gallery admin"],
         "Identify" => &["camera", "viewer", "gallery admin"],
         "Verify" | "ListGalleries" | "GetSubject" | "ListSubjects" | "ListSamples" | "ListCorrections"
-        | "WatchEvents" | "ListCameras" | "GetUsage" | "ListSightings" | "CreateSession"
-        | "DeleteSession" => &["viewer", "gallery admin"],
+        | "WatchEvents" | "ListCameras" | "GetUsage" | "ListSightings" | "ListVisits" | "SearchVisits"
+        | "ListAttendance" | "GetRetention" | "CreateSession" | "DeleteSession" => {
+            &["viewer", "gallery admin"]
+        }
         "RefitGallery" | "CreateSubject" | "RenameSubject" | "DeleteSubject" | "Enroll" | "DeleteSample"
-        | "EnrollSightings" | "RejectSighting" | "UndoCorrection" | "SetStrangerRate" => &["gallery admin"],
+        | "EnrollSightings" | "RejectSighting" | "NameVisits" | "DeleteVisits" | "SetRetention"
+        | "UndoCorrection" | "SetStrangerRate" => &["gallery admin"],
         "CreateGallery" | "DeleteGallery" | "CreateToken" | "ListTokens" | "RevokeToken"
         | "ListAuditEntries" | "Backup" | "Restore" => &[],
         other => panic!("say who may call {other}"),

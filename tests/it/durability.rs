@@ -132,7 +132,7 @@ fn found_on_disk<'a>(folder: &Path, needles: &BTreeSet<&'a [u8]>) -> BTreeSet<&'
     files.flat_map(search).collect()
 }
 
-const PIECE: usize = 16;
+pub const PIECE: usize = 16;
 
 #[tokio::test]
 async fn deleting_erases_names_crops_and_features_from_the_disk() {
@@ -196,7 +196,7 @@ async fn enroll_traceable(client: &Client, person: u32) -> (String, Vec<Vec<u8>>
     (name, traces)
 }
 
-fn count_on_disk(folder: &Path, traces: &[Vec<u8>]) -> usize {
+pub fn count_on_disk(folder: &Path, traces: &[Vec<u8>]) -> usize {
     found_on_disk(folder, &traces.iter().map(Vec::as_slice).collect()).len()
 }
 

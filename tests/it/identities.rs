@@ -23,7 +23,7 @@ use crate::streams::{events_until_disconnect, watch_events};
 use crate::support::faces::{self, A, B, C, PROBE};
 use crate::support::{Camera, Daemon, camera, eventually, footage, text};
 
-fn blurred(image: &Mat, radius: f64) -> Mat {
+pub fn blurred(image: &Mat, radius: f64) -> Mat {
     let mut result = Mat::default();
     imgproc::gaussian_blur_def(image, &mut result, Size::default(), radius).unwrap();
     result
@@ -174,7 +174,7 @@ async fn a_named_track_that_is_seen_badly_after_a_gap_gives_no_unknown_sighting(
 }
 
 #[tokio::test]
-async fn refitting_a_gallery_leaves_the_other_galleries_sightings() {
+async fn refitting_a_gallery_leaves_every_gallerys_sightings() {
     let daemon = Daemon::start();
     daemon.json(&["gallery", "create", "annex"]);
     daemon.json(&["enroll", "Bob", text(&faces::file(B, 1)), "--cropped", "--gallery", "annex"]);
@@ -183,7 +183,7 @@ async fn refitting_a_gallery_leaves_the_other_galleries_sightings() {
         Camera::with(&daemon.client(), setup).await.unwrap().watch(&[A]).await;
     }
     assert_eq!(daemon.json(&["gallery", "refit", "annex"])[0]["samples"], 1);
-    assert_eq!([sightings(&daemon, "default").len(), sightings(&daemon, "annex").len()], [1, 0]);
+    assert_eq!([sightings(&daemon, "default").len(), sightings(&daemon, "annex").len()], [1, 1]);
 }
 
 #[tokio::test]

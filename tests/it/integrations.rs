@@ -96,7 +96,7 @@ async fn a_webhook_that_is_not_found_for_a_while_loses_no_event() {
     }
     receiver.status.send_replace(Some(204));
     let events = receiver.accepted_until("camera_disconnected").await;
-    assert_eq!(kinds(&events), ["camera_connected", "appeared", "left", "camera_disconnected"]);
+    assert_eq!(kinds(&events), ["camera_connected", "appeared", "unknown", "left", "camera_disconnected"]);
     assert!(events.iter().all(|event| event["missed"] == false));
 }
 
@@ -108,7 +108,10 @@ async fn an_event_that_a_webhook_never_finds_is_given_up_and_the_rest_arrive() {
     let daemon = Daemon::with(&receiver.flags());
     live_camera(&daemon).await.watch(&[A, B]).await;
     let events = receiver.accepted_until("camera_disconnected").await;
-    assert_eq!(kinds(&events), ["camera_connected", "left", "left", "camera_disconnected"]);
+    assert_eq!(
+        kinds(&events),
+        ["camera_connected", "unknown", "left", "unknown", "left", "camera_disconnected"]
+    );
     assert_eq!(events[1]["missed"], true);
     assert!(daemon.metric(r#"rlrc_sink_failures_total{sink="webhook-1"}"#).await.unwrap() > 5.0);
 }
@@ -140,7 +143,7 @@ async fn mqtt_tells_who_is_there_and_retains_no_name() {
     let mut camera = live_camera(&daemon).await;
     assert_eq!(camera.watch(&[A, B]).await, [NAME, ""]);
     let state = format!("{TOPIC}/state");
-    let present = json!({ "connected": true, "faces": 2, "people": [NAME], "spoofs": 0 });
+    let present = json!({ "connected": true, "faces": 2, "people": [NAME], "spoofs": 0, "strangers": 0 });
     assert_eq!(subscriber.row(&[&state, "Zo"]).await, present);
 
     // A new broker is told everything again.
@@ -152,7 +155,7 @@ async fn mqtt_tells_who_is_there_and_retains_no_name() {
     let entities = Vec::from_iter(
         retained.lines().filter_map(|line| line.strip_prefix("homeassistant/")?.split_once(' ')),
     );
-    assert_eq!(entities.len(), 5);
+    assert_eq!(entities.len(), 6);
     for (topic, entity) in entities {
         let entity: Value = serde_json::from_str(entity).unwrap();
         assert!(topic.chars().all(|c| c.is_ascii_alphanumeric() || "/_-".contains(c)));

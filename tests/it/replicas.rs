@@ -11,7 +11,7 @@ use crate::support::postgres::Postgres;
 use crate::support::{Camera, Daemon, assert_refused, eventually};
 
 /// Two replicas that start at the same moment, each with a data folder of its own.
-fn replicas(server: &Postgres, flags: &[&str]) -> [Daemon; 2] {
+pub fn replicas(server: &Postgres, flags: &[&str]) -> [Daemon; 2] {
     let mut pair = std::thread::scope(|scope| {
         [(); 2].map(|()| scope.spawn(|| server.daemon(flags))).map(|start| start.join().unwrap())
     });

@@ -97,10 +97,10 @@ async fn not_this_person_holds_in_open_tracks_and_after_a_restart() {
     assert_eq!(daemon.subjects().await, samples, "a correction is not a sample");
 
     daemon.restart();
-    assert_eq!(groups(&daemon).await, [], "sightings are in memory only");
+    assert!(summary(&daemon).await.contains(&": door".to_owned()), "the visit is kept, and stays nameless");
     assert_eq!([pass(&daemon, "door", A).await, pass(&daemon, "hall", B).await], ["", "Bob"]);
     assert_eq!(daemon.name_of(A).await, "");
-    assert_eq!(reject(&daemon, wrong).await.unwrap_err().code(), Code::NotFound);
+    assert_eq!(reject(&daemon, wrong).await.unwrap_err().code(), Code::FailedPrecondition);
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-//! The messages by which Home Assistant discovers a camera: one device with five entities.
+//! The messages by which Home Assistant discovers a camera: a device with several entities, and a person: one entity.
 //!
 //! Templates are fixed text. Camera ids and names reach Home Assistant only as JSON values.
 
@@ -13,12 +13,20 @@ use crate::events::Kind;
 const PEOPLE: &str = "{{ (value_json.people | join(', '))[:255] or 'nobody' }}";
 const EVENT: &str = "{{ {'event_type': value_json.kind, 'subject': value_json.subject, 'track': value_json.track, \
                      'time': value_json.time, 'liveness': value_json.liveness, \
-                     'pictured_subject': value_json.pictured_subject} | tojson }}";
+                     'pictured_subject': value_json.pictured_subject, 'visit_id': value_json.visit_id, \
+                     'subject_id': value_json.subject_id, 'picture_url': value_json.picture_url, \
+                     'repeat': value_json.repeat, 'live': value_json.live} | tojson }}";
 
-/// The topic and payload of each entity of the camera whose topics start with `base`.
-pub fn discovery(prefix: &str, camera: &str, base: &str, daemon_status: &str) -> [(String, String); 5] {
-    // A node id takes only letters, digits, underscores and hyphens.
-    let node = format!("rlrc_{}", hex::encode(&Sha256::digest(base)[..8]));
+/// The topic and payload of each entity of the camera whose topics start with `base`. Without
+/// `pictures`, the payload for the picture is empty, which removes an entity that an earlier run announced.
+pub fn discovery(
+    prefix: &str,
+    camera: &str,
+    base: &str,
+    daemon_status: &str,
+    pictures: bool,
+) -> [(String, String); 7] {
+    let node = node_id(base);
     let (state, version) = (format!("{base}/state"), env!("CARGO_PKG_VERSION"));
     let of_state = |name: &str, template: &str| {
         let expire_after = 3 * STATE_PERIOD.as_secs();
@@ -28,9 +36,14 @@ pub fn discovery(prefix: &str, camera: &str, base: &str, daemon_status: &str) ->
     occupancy["device_class"] = json!("occupancy");
     let mut spoof = of_state("Spoof", "{{ 'ON' if value_json.spoofs else 'OFF' }}");
     spoof["device_class"] = json!("tamper");
+    let mut stranger = of_state("Stranger", "{{ 'ON' if value_json.strangers else 'OFF' }}");
+    stranger["device_class"] = json!("occupancy");
+    let picture =
+        json!({ "name": "Picture", "image_topic": format!("{base}/picture"), "content_type": "image/jpeg" });
     let kinds = [
         Kind::Appeared,
         Kind::Identified,
+        Kind::Unknown,
         Kind::Corrected,
         Kind::Spoof,
         Kind::Left,
@@ -48,6 +61,8 @@ pub fn discovery(prefix: &str, camera: &str, base: &str, daemon_status: &str) ->
         ("sensor", "faces", of_state("Faces", "{{ value_json.faces }}")),
         ("binary_sensor", "occupancy", occupancy),
         ("binary_sensor", "spoof", spoof),
+        ("binary_sensor", "stranger", stranger),
+        ("image", "picture", picture),
         ("event", "face", event),
     ];
     entities.map(|(component, object, mut entity)| {
@@ -60,6 +75,34 @@ pub fn discovery(prefix: &str, camera: &str, base: &str, daemon_status: &str) ->
             { "topic": daemon_status },
             { "topic": state, "value_template": "{{ 'online' if value_json.connected else 'offline' }}" },
         ]);
-        (format!("{prefix}/{component}/{node}/{object}/config"), entity.to_string())
+        let payload = if component == "image" && !pictures { String::new() } else { entity.to_string() };
+        (format!("{prefix}/{component}/{node}/{object}/config"), payload)
     })
+}
+
+/// The topic and payload of the entity of the person whose state comes on the topic `state`. With no
+/// `name` the payload is empty, which removes the entity.
+pub fn person_discovery(prefix: &str, name: Option<&str>, state: &str) -> (String, String) {
+    let node = node_id(state);
+    let entity = |name| {
+        json!({
+            "name": "Last seen",
+            "unique_id": format!("{node}_last_seen"),
+            "device_class": "timestamp",
+            "state_topic": state,
+            "value_template": "{{ value_json.time }}",
+            "json_attributes_topic": state,
+            "device": { "identifiers": [node], "name": name, "model": "rlrc person" },
+            "origin": { "name": "rlrc", "sw_version": env!("CARGO_PKG_VERSION") },
+        })
+    };
+    (
+        format!("{prefix}/sensor/{node}/last_seen/config"),
+        name.map(|name| entity(name).to_string()).unwrap_or_default(),
+    )
+}
+
+/// A node id takes only letters, digits, underscores and hyphens.
+fn node_id(topic: &str) -> String {
+    format!("rlrc_{}", hex::encode(&Sha256::digest(topic)[..8]))
 }

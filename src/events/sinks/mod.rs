@@ -3,6 +3,7 @@
 //! Each sink reads the feed in a task of its own, so a slow receiver holds up nothing but itself.
 
 mod home_assistant;
+pub mod last_seen;
 pub mod mqtt;
 mod outbox;
 mod presence;
@@ -30,6 +31,10 @@ pub enum SinkError {
     BrokerUrl,
     #[error("the MQTT {0} must not be empty, start with $, end with /, or hold + or #")]
     Topic(&'static str),
+    #[error(
+        "the URL for pictures must look like https://HOST:PORT, with no password and nothing after a ? or #"
+    )]
+    PictureUrl,
     #[error("a webhook's URL must start with http:// or https://")]
     WebhookUrl,
     #[error("webhooks need a secret of 24 bytes or more in base64: make one with `openssl rand -base64 32`")]

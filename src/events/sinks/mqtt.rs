@@ -1,25 +1,30 @@
 //! Publishes events, and who is in front of each camera, to an MQTT broker.
 //!
-//! No message that can hold a name is retained, so the broker keeps no name after its person is
+//! No message that can hold a name or a face is retained, so the broker keeps no name after its person is
 //! deleted or the daemon crashes. States are repeated instead, for subscribers that come later.
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
+use futures_util::future::BoxFuture;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rumqttc::{AsyncClient, Event, EventLoop, LastWill, MqttOptions, Outgoing, Packet, QoS, Transport};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 use url::Url;
 
+use super::last_seen::LastSeen;
 use super::outbox::{self, Outbox, SinkOutcome};
 use super::presence::{Presence, PresenceUpdate};
 use super::{SinkError, home_assistant};
 use crate::backoff::Backoff;
+use crate::id::VisitId;
 use crate::tls::ServerTrust;
 
 /// How often each camera's state is published while it does not change.
 pub(super) const STATE_PERIOD: Duration = Duration::from_secs(10);
+/// How often each person is announced again, for a Home Assistant that has restarted.
+const PEOPLE_PERIOD: Duration = Duration::from_secs(60);
 /// How long the broker may take to acknowledge a message.
 const ACK_TIMEOUT: Duration = Duration::from_secs(10);
 /// Each refused discovery message costs a reconnection, so the attempts slow down to this.
@@ -29,6 +34,9 @@ const KEEP_ALIVE: Duration = Duration::from_secs(30);
 const MAX_PACKET_BYTES: usize = 1 << 20;
 /// What is percent-encoded in a level of a topic, where `/`, `+` and `#` have meanings.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
+
+/// Gives the picture of a visit, unless it has been erased.
+pub type Pictures = Box<dyn Fn(VisitId) -> BoxFuture<'static, Option<Vec<u8>>> + Send + Sync>;
 
 /// What an operator chooses.
 pub struct BrokerConfig<'a> {
@@ -50,6 +58,10 @@ pub struct Broker {
     prefix: String,
     discovery: Option<Discovery>,
     status_topic: String,
+    /// Set if pictures are to be published.
+    pub pictures: Option<Pictures>,
+    /// Set if each person is to have an entity.
+    pub last_seen: Option<LastSeen>,
 }
 
 impl Broker {
@@ -82,7 +94,7 @@ impl Broker {
             let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
             options.set_credentials(decoded(url.username()), decoded(url.password().unwrap_or_default()));
         }
-        Ok(Self { options, prefix, discovery, status_topic })
+        Ok(Self { options, prefix, discovery, status_topic, pictures: None, last_seen: None })
     }
 
     pub(super) async fn run(mut self, mut outbox: Outbox, mut presence: Presence) {
@@ -103,18 +115,33 @@ impl Broker {
         let mut period = interval(STATE_PERIOD);
         period.set_missed_tick_behavior(MissedTickBehavior::Delay);
         period.reset();
+        let mut people_period = interval(PEOPLE_PERIOD);
+        people_period.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             self.publish_states(&mut link, presence).await?;
+            // One person at a time, so that events never wait for a round of them.
+            let more_people = self.publish_person(&mut link).await?;
             tokio::select! {
                 next = outbox.peek() => {
                     let Some(item) = next else { break };
                     let base = self.base(&item.event.gallery, &item.event.camera);
-                    link.publish(&format!("{base}/event"), &outbox::body(&item), false).await?;
+                    // The picture goes first, so that it is there when an automation acts on the event.
+                    if let (Some(pictures), Some(visit)) = (&self.pictures, item.event.pictured_visit())
+                        && let Some(picture) = pictures(visit.id).await
+                        && picture.len() <= MAX_PACKET_BYTES / 2
+                    {
+                        link.publish(&format!("{base}/picture"), picture, false).await?;
+                    }
+                    link.publish(&format!("{base}/event"), outbox::body(&item), false).await?;
                     outbox.settle(&item, SinkOutcome::Delivered);
                 }
                 _ = period.tick() => presence.repeat(self.discovery.as_mut().is_some_and(Discovery::resume)),
+                () = presence.changed_quietly() => {}
+                () = std::future::ready(()), if more_people => {}
+                () = LastSeen::changed(&self.last_seen) => {}
+                _ = people_period.tick() => self.last_seen.iter_mut().for_each(LastSeen::repeat),
                 // Polling keeps the connection alive, and finds out when it is not.
-                polled = link.events.poll() => drop(polled?),
+                polled = link.events.poll(), if !more_people => drop(polled?),
             }
         }
         link.publish(&self.status_topic, "offline", true).await?;
@@ -126,11 +153,40 @@ impl Broker {
         for PresenceUpdate { place: (gallery, camera), new, state } in presence.changes() {
             let base = self.base(&gallery, &camera);
             if let (true, Some(discovery)) = (new, &mut self.discovery) {
-                discovery.announce(link, &camera, &base, &self.status_topic).await?;
+                let pictures = self.pictures.is_some();
+                let entities = home_assistant::discovery(
+                    &discovery.prefix,
+                    &camera,
+                    &base,
+                    &self.status_topic,
+                    pictures,
+                );
+                discovery.announce(link, entities, true).await?;
             }
-            link.publish(&format!("{base}/state"), &state, false).await?;
+            link.publish(&format!("{base}/state"), state, false).await?;
         }
         Ok(())
+    }
+
+    /// Publishes what is due for one person. Returns whether anything was.
+    async fn publish_person(&mut self, link: &mut Link) -> anyhow::Result<bool> {
+        let Some(last_seen) = &mut self.last_seen else { return Ok(false) };
+        let Some(update) = last_seen.due() else { return Ok(false) };
+        let topic =
+            format!("{}/{}/people/{}/last_seen", self.prefix, level(&update.entry.gallery), update.subject);
+        if let (true, Some(discovery)) = (update.announce, &mut self.discovery) {
+            if update.gone && discovery.suspended_until.is_some() {
+                return Ok(false);
+            }
+            let name = (!update.gone).then_some(&*update.entry.name);
+            let entity = home_assistant::person_discovery(&discovery.prefix, name, &topic);
+            discovery.announce(link, [entity], false).await?;
+        }
+        if let Some(state) = update.entry.state().filter(|_| !update.gone) {
+            link.publish(&topic, state, false).await?;
+        }
+        last_seen.mark_told(update);
+        Ok(true)
     }
 
     fn base(&self, gallery: &str, camera: &str) -> String {
@@ -138,7 +194,7 @@ impl Broker {
     }
 }
 
-/// Announces cameras to Home Assistant, unless the broker has lately refused that.
+/// Announces cameras and people to Home Assistant, unless the broker has lately refused that.
 ///
 /// MQTT 3.1.1 has no answer that refuses a message, so many brokers close the connection when a topic
 /// is forbidden. Announcing again on each new connection would then keep every event from being sent.
@@ -156,15 +212,14 @@ impl Discovery {
     async fn announce(
         &mut self,
         link: &mut Link,
-        camera: &str,
-        base: &str,
-        status: &str,
+        entities: impl IntoIterator<Item = (String, String)>,
+        retain: bool,
     ) -> anyhow::Result<()> {
         if self.suspended_until.is_some() {
             return Ok(());
         }
-        for (topic, entity) in home_assistant::discovery(&self.prefix, camera, base, status) {
-            if let Err(error) = link.publish(&topic, &entity, true).await {
+        for (topic, entity) in entities {
+            if let Err(error) = link.publish(&topic, entity, retain).await {
                 self.suspended_until = Some(Instant::now() + self.pauses.pause());
                 tracing::warn!(
                     "the broker did not take a discovery message, so discovery is put off while events go on: \
@@ -197,7 +252,12 @@ impl Link {
     }
 
     /// Returns once the broker has the message.
-    async fn publish(&mut self, topic: &str, payload: &str, retain: bool) -> anyhow::Result<()> {
+    async fn publish(
+        &mut self,
+        topic: &str,
+        payload: impl Into<Vec<u8>>,
+        retain: bool,
+    ) -> anyhow::Result<()> {
         self.client.try_publish(topic, QoS::AtLeastOnce, retain, payload)?;
         self.until(|event| matches!(event, Event::Incoming(Packet::PubAck(_)))).await
     }

@@ -82,7 +82,7 @@ impl Outbox {
             let mut item = tokio::select! {
                 biased;
                 // Tokio makes a busy task yield now and then, which must not pass for an empty feed.
-                item = unconstrained(events.next(|_| true)) => item?,
+                item = unconstrained(events.next(|event| !event.internal)) => item?,
                 () = self.stop.cancelled() => return None,
             };
             if item.event.time.elapsed().is_ok_and(|age| age > MAX_EVENT_AGE) {
@@ -143,7 +143,8 @@ impl Outbox {
 }
 
 /// An event as every sink sends it.
-pub fn body(FeedItem { event, subject, previous_name, pictured_name, cursor, missed }: &FeedItem) -> String {
+pub fn body(item: &FeedItem) -> String {
+    let FeedItem { event, subject, previous_name, pictured_name, picture_url, cursor, missed } = item;
     json!({
         "id": cursor.to_string(),
         "kind": kind_name(event.kind),
@@ -157,6 +158,10 @@ pub fn body(FeedItem { event, subject, previous_name, pictured_name, cursor, mis
         "previous_subject": previous_name.as_deref(),
         "liveness": event.liveness.map(Liveness::name),
         "pictured_subject": pictured_name.as_deref(),
+        "visit_id": event.visit.map(|visit| visit.id.0),
+        "subject_id": item.subject_id().map(|id| id.0),
+        "picture_url": picture_url,
+        "repeat": event.repeat,
         "missed": missed,
     })
     .to_string()
@@ -166,6 +171,7 @@ pub fn kind_name(kind: Kind) -> &'static str {
     match kind {
         Kind::Appeared => "appeared",
         Kind::Identified => "identified",
+        Kind::Unknown => "unknown",
         Kind::Corrected => "corrected",
         Kind::Spoof => "spoof",
         Kind::Left => "left",

@@ -31,6 +31,7 @@ struct CameraPresence {
 struct PresentFace {
     subject: Option<(GalleryId, SubjectId)>,
     is_spoof: bool,
+    is_stranger: bool,
 }
 
 /// A camera's state, to be published.
@@ -52,6 +53,19 @@ impl Presence {
         self.cameras.values_mut().for_each(|camera| camera.announced &= !as_new);
     }
 
+    /// Waits for something that changes a camera's state and is sent to nobody as an event. Cancelling
+    /// this loses nothing.
+    pub async fn changed_quietly(&mut self) {
+        while let Some(item) = self.events.next(|event| event.live).await {
+            let internal = item.event.internal;
+            self.apply(item);
+            if internal {
+                return;
+            }
+        }
+        std::future::pending().await
+    }
+
     /// The cameras whose state has changed, as they are now, so that an outage is never replayed.
     pub fn changes(&mut self) -> Vec<PresenceUpdate> {
         while let Some(Some(item)) = unconstrained(self.events.next(|event| event.live)).now_or_never() {
@@ -67,8 +81,8 @@ impl Presence {
         let people: BTreeSet<String> = names.map(|name| name.to_string()).collect();
         let (faces, spoofs) =
             (camera.tracks.len(), camera.tracks.values().filter(|face| face.is_spoof).count());
-        let state =
-            json!({ "connected": camera.connected, "faces": faces, "people": people, "spoofs": spoofs });
+        let strangers = camera.tracks.values().filter(|face| face.is_stranger).count();
+        let state = json!({ "connected": camera.connected, "faces": faces, "people": people, "spoofs": spoofs, "strangers": strangers });
         let new = !std::mem::replace(&mut camera.announced, true);
         if !camera.connected {
             self.cameras.remove(&place);
@@ -91,7 +105,10 @@ impl Presence {
             (_, Some(track)) => {
                 let subject = event.subject.map(|matched| (event.gallery_id, matched.subject));
                 let is_spoof = event.liveness == Some(Liveness::Spoof);
-                camera.tracks.insert(track, PresentFace { subject, is_spoof });
+                camera.tracks.insert(
+                    track,
+                    PresentFace { subject, is_spoof, is_stranger: event.kind == Kind::Unknown },
+                );
             }
         }
         self.changed.insert(place);

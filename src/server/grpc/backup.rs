@@ -11,7 +11,8 @@ impl BackupService for Api {
     type BackupStream = Replies<BackupResponse>;
 
     async fn backup(&self, request: Request<BackupRequest>) -> Reply<Self::BackupStream> {
-        let pieces = self.service.backups.backup(&open(request)?.0).await?;
+        let (caller, request) = open(request)?;
+        let pieces = self.service.backups.backup(&caller, request.history).await?;
         reply(pieces.map(|piece| Ok(BackupResponse { data: piece? })).boxed())
     }
 

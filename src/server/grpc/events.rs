@@ -45,10 +45,12 @@ impl EventsService for Api {
     }
 }
 
-fn event(FeedItem { event, subject, previous_name, pictured_name, .. }: &FeedItem) -> proto::Event {
+fn event(item: &FeedItem) -> proto::Event {
+    let FeedItem { event, subject, previous_name, pictured_name, .. } = item;
     let kind = match event.kind {
         Kind::Appeared => EventKind::Appeared,
         Kind::Identified => EventKind::Identified,
+        Kind::Unknown => EventKind::Unknown,
         Kind::Corrected => EventKind::Corrected,
         Kind::Spoof => EventKind::Spoof,
         Kind::Left => EventKind::Left,
@@ -63,6 +65,11 @@ fn event(FeedItem { event, subject, previous_name, pictured_name, .. }: &FeedIte
         track: convert::track(event.track),
         subject: convert::text(subject.as_ref().map(|(name, _)| name)),
         score: subject.as_ref().map_or(0.0, |&(_, score)| score),
+        visit_id: event.visit.map_or(0, |visit| visit.id.0),
+        subject_id: item.subject_id().map_or(0, |id| id.0),
+        live: event.live,
+        picture_url: item.picture_url.clone().unwrap_or_default(),
+        repeat: event.repeat,
         previous_subject: convert::text(previous_name.as_ref()),
         liveness: convert::liveness(event.liveness),
         pictured_subject: convert::text(pictured_name.as_ref()),

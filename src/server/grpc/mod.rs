@@ -5,6 +5,7 @@ mod backup;
 mod convert;
 mod events;
 mod gallery;
+mod history;
 mod recognition;
 mod sightings;
 
@@ -26,6 +27,7 @@ use crate::proto::access_service_server::AccessServiceServer;
 use crate::proto::backup_service_server::BackupServiceServer;
 use crate::proto::events_service_server::EventsServiceServer;
 use crate::proto::gallery_service_server::{self, GalleryServiceServer};
+use crate::proto::history_service_server::{self, HistoryServiceServer};
 use crate::proto::recognition_service_server::RecognitionServiceServer;
 use crate::proto::sightings_service_server::SightingsServiceServer;
 use crate::service::{Error, Service};
@@ -54,9 +56,11 @@ pub fn routes(service: &Arc<Service>, http_port: u16) -> (Router, HealthReporter
     let valid = "the descriptors are valid";
     let recognition = |limit| RecognitionServiceServer::new(api.clone()).max_decoding_message_size(limit);
     let gallery = |limit| GalleryServiceServer::new(api.clone()).max_decoding_message_size(limit);
+    let history = |limit| HistoryServiceServer::new(api.clone()).max_decoding_message_size(limit);
     let ordinary = UploadPolicy::ORDINARY.max_message_size;
     let mut router = Routes::new(recognition(ordinary))
         .add_service(gallery(ordinary))
+        .add_service(history(ordinary))
         .add_service(EventsServiceServer::new(api.clone()).max_decoding_message_size(ordinary))
         .add_service(SightingsServiceServer::new(api.clone()).max_decoding_message_size(ordinary))
         .add_service(AccessServiceServer::new(api.clone()).max_decoding_message_size(ordinary))
@@ -73,6 +77,8 @@ pub fn routes(service: &Arc<Service>, http_port: u16) -> (Router, HealthReporter
     for (path, UploadPolicy { max_message_size, .. }) in LARGE_REQUESTS {
         router = if path.contains(gallery_service_server::SERVICE_NAME) {
             router.route_service(path, gallery(max_message_size))
+        } else if path.contains(history_service_server::SERVICE_NAME) {
+            router.route_service(path, history(max_message_size))
         } else {
             router.route_service(path, recognition(max_message_size))
         };

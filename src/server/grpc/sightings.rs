@@ -1,26 +1,27 @@
 use tonic::Request;
 
+use super::history::{ids, liveness};
 use super::{Api, Reply, convert, open, reply};
-use crate::id::SightingId;
+use crate::id::VisitId;
 use crate::proto::sightings_service_server::SightingsService;
 use crate::proto::{
     self, EnrollSightingsRequest, EnrollSightingsResponse, ListSightingsRequest, ListSightingsResponse,
     RejectSightingRequest, RejectSightingResponse,
 };
-use crate::service::sightings::{ListedSighting, SightingGroup};
+use crate::service::history::ListedVisit;
 
 #[tonic::async_trait]
 impl SightingsService for Api {
     async fn list_sightings(&self, request: Request<ListSightingsRequest>) -> Reply<ListSightingsResponse> {
         let (caller, ListSightingsRequest { gallery, crops, sighting_ids }) = open(request)?;
         let groups = self.service.sightings.list(&caller, &gallery, ids(sighting_ids), crops).await?;
-        let group = |group: &SightingGroup| proto::SightingGroup {
-            subject: convert::text(group.subject.as_ref()),
-            sightings: group.sightings.iter().map(sighting).collect(),
+        let group = |group: Vec<ListedVisit>| proto::SightingGroup {
+            subject: convert::text(group[0].subject.as_ref()),
+            sightings: group.into_iter().map(sighting).collect(),
         };
         reply(ListSightingsResponse {
             enabled: groups.is_some(),
-            groups: groups.iter().flatten().map(group).collect(),
+            groups: groups.into_iter().flatten().map(group).collect(),
         })
     }
 
@@ -29,10 +30,10 @@ impl SightingsService for Api {
         request: Request<EnrollSightingsRequest>,
     ) -> Reply<EnrollSightingsResponse> {
         let (caller, EnrollSightingsRequest { gallery, subject, sighting_ids, force }) = open(request)?;
-        let enrolled =
+        let (enrolled, earlier_visit_ids) =
             self.service.sightings.enroll(&caller, &gallery, &subject, &ids(sighting_ids), force).await?;
         let (subject, verdicts) = convert::enrolled(enrolled);
-        reply(EnrollSightingsResponse { subject, verdicts })
+        reply(EnrollSightingsResponse { subject, verdicts, earlier_visit_ids })
     }
 
     async fn reject_sighting(
@@ -40,25 +41,21 @@ impl SightingsService for Api {
         request: Request<RejectSightingRequest>,
     ) -> Reply<RejectSightingResponse> {
         let (caller, request) = open(request)?;
-        let id = SightingId(request.sighting_id);
+        let id = VisitId(request.sighting_id);
         let correction =
             self.service.sightings.reject(&caller, &request.gallery, id, &request.subject).await?;
         reply(RejectSightingResponse { correction: correction.map(convert::correction) })
     }
 }
 
-fn ids(numbers: Vec<i64>) -> Vec<SightingId> {
-    numbers.into_iter().map(SightingId).collect()
-}
-
-fn sighting(ListedSighting { sighting, with_crop }: &ListedSighting) -> proto::Sighting {
+fn sighting(ListedVisit { row, crop, .. }: ListedVisit) -> proto::Sighting {
     proto::Sighting {
-        id: sighting.id.0,
-        camera: sighting.camera.to_string(),
-        track: sighting.portrait.track.0,
-        time: Some(sighting.time.into()),
-        quality: sighting.portrait.quality.score,
-        liveness: convert::liveness(sighting.liveness),
-        crop: if *with_crop { sighting.portrait.crop.image.clone().into() } else { Default::default() },
+        id: row.id,
+        track: row.track as u64,
+        time: convert::stored_time(row.pictured),
+        quality: row.quality,
+        crop: crop.into(),
+        liveness: liveness(&row),
+        camera: row.camera,
     }
 }

@@ -12,7 +12,7 @@ use super::{FrameResult, StreamSetup, Streams, count_dropped};
 use crate::classify::open_set::Ranking;
 use crate::events::EventPublisher;
 use crate::gallery::Gallery;
-use crate::history::SightingRecorder;
+use crate::history::{StreamKind, VisitRecorder};
 use crate::id::GalleryId;
 use crate::ingest::{DecodedFrame, DeliveryMode, FrameDecoder, FrameError, FrameStamp, Inbox};
 use crate::memory::{MemoryBudget, OverBudget, Reservation};
@@ -55,8 +55,7 @@ struct StreamState {
     memory: Arc<MemoryBudget>,
     rotation: Rotation,
     camera: Camera,
-    sightings: SightingRecorder,
-    events: EventPublisher,
+    recorder: VisitRecorder,
     /// The client's last frame has been taken from the inbox.
     ended: bool,
 }
@@ -85,18 +84,18 @@ impl CameraStream {
     ) -> Result<Self, OverBudget> {
         let base_memory = streams.memory.reserve("another stream", BASE_BYTES)?;
         let StreamSetup { delivery, cropped, rotation, tracker, .. } = setup;
-        let (portraits, extractor) = (streams.sightings.is_enabled(), gallery.extractor);
+        let (live, extractor) = (delivery == DeliveryMode::Live, gallery.extractor);
+        let events = EventPublisher::connect(streams.feed.clone(), gallery, id.clone(), live);
         let state = StreamState {
             decoder: FrameDecoder::new(delivery, &streams.memory),
             memory: streams.memory.clone(),
             rotation,
-            camera: Camera::new(CameraConfig { tracker, cropped, portraits, extractor, liveness }),
-            sightings: SightingRecorder::new(streams.sightings.clone(), id.clone()),
-            events: EventPublisher::connect(
-                streams.feed.clone(),
-                gallery,
+            camera: Camera::new(CameraConfig { tracker, cropped, portraits: true, extractor, liveness }),
+            recorder: VisitRecorder::new(
+                streams.replica.visits.clone(),
+                events,
                 id,
-                delivery == DeliveryMode::Live,
+                StreamKind { live, cropped },
             ),
             ended: false,
         };
@@ -167,6 +166,7 @@ impl CameraStream {
         let Some(DecodedFrame { stamp, dropped, source }) = state.next_frame(&self.inbox)? else {
             return Ok(None);
         };
+        state.recorder.start_frame(stamp.time);
         let mut preview = None;
         let size = catch_panic(|| {
             let (_memory, mut picture) = state.open(source?)?;
@@ -222,7 +222,7 @@ impl StreamState {
         Ok((self.memory.reserve("this frame's pixels", bytes)?, picture))
     }
 
-    /// Judges the frame in hand, and tells the sightings and the feed. A gallery that is not `trusted`
+    /// Judges the frame in hand, and records its visits and events. A gallery that is not `trusted`
     /// may have missed a deletion, so it names nobody.
     fn conclude(
         &mut self,
@@ -232,8 +232,7 @@ impl StreamState {
         size: (u32, u32),
     ) -> Faces {
         let conclusion = self.camera.conclude(trusted.then_some(gallery), rankings);
-        self.sightings.record(gallery, &conclusion);
-        self.events.publish(&conclusion.events);
+        self.recorder.record(gallery, trusted, &conclusion);
         let faces = Faces { size, faces: conclusion.faces };
         faces.count();
         faces
@@ -242,6 +241,6 @@ impl StreamState {
 
 impl Drop for StreamState {
     fn drop(&mut self) {
-        self.events.publish(&self.camera.finish());
+        self.recorder.finish(&self.camera.finish());
     }
 }

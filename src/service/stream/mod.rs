@@ -10,6 +10,7 @@ use futures_util::{Stream, StreamExt};
 
 use self::camera_stream::CameraStream;
 use super::cameras::Cameras;
+use super::history::HistoryKeeper;
 use super::limits::{self, Limit, at_most};
 use super::liveness::LivenessPolicy;
 use super::replica::Replica;
@@ -18,7 +19,6 @@ use super::{BadRequest, Error, Responses, ServiceConfig};
 use crate::access::{Caller, Permission};
 use crate::events::Feed;
 use crate::gallery::Gallery;
-use crate::history::SightingLog;
 use crate::id::GalleryId;
 use crate::ingest::{DeliveryMode, FrameContent, FrameError, FrameStamp};
 use crate::memory::MemoryBudget;
@@ -91,7 +91,7 @@ pub struct Streams {
     replica: Arc<Replica>,
     cameras: Cameras,
     feed: Arc<Feed>,
-    sightings: Arc<SightingLog>,
+    history: Arc<HistoryKeeper>,
     tasks: Tasks,
     pub(super) frames: Pool,
     searcher: Searcher,
@@ -110,7 +110,7 @@ impl Streams {
         replica: &Arc<Replica>,
         cameras: &Cameras,
         feed: &Arc<Feed>,
-        sightings: &Arc<SightingLog>,
+        history: &Arc<HistoryKeeper>,
         tasks: &Tasks,
         models: &Arc<Models>,
         config: &ServiceConfig,
@@ -121,7 +121,7 @@ impl Streams {
             replica: replica.clone(),
             cameras: cameras.clone(),
             feed: feed.clone(),
-            sightings: sightings.clone(),
+            history: history.clone(),
             tasks: tasks.clone(),
             frames,
             searcher: Searcher::new(Pool::start("search", config.workers.div_ceil(2), 0, models)),
@@ -166,12 +166,18 @@ impl Streams {
                     Ok(ending)
                 };
                 let answer = stream.answer(&streams.frames, &streams.searcher, &results);
-                tokio::select! {
+                let ending = tokio::select! {
                     biased;
                     () = stream.lease.replaced.cancelled() => Err(Error::Replaced),
                     // However the frames end, those already received are answered first.
                     ending = async { tokio::try_join!(biased; receive, answer) } => ending?.0,
+                };
+                // The client may ask another replica for this stream's visits next.
+                if ending.is_ok() && streams.replica.store.is_shared() {
+                    drop(stream);
+                    streams.history.settle().await;
                 }
+                ending
             });
         let replica = self.replica.clone();
         Ok(results.map(move |result| {

@@ -52,6 +52,8 @@ function story({ kind, subject, previousSubject, picturedSubject }) {
       return ["face", "plain", "A face appeared"];
     case "EVENT_KIND_IDENTIFIED":
       return ["check", "good", who, " was recognised"];
+    case "EVENT_KIND_UNKNOWN":
+      return ["alert", "warn", "Someone unknown is here"];
     case "EVENT_KIND_CORRECTED":
       return ["pencil", "warn", who || "An unknown face", " had been named as ", was];
     case "EVENT_KIND_SPOOF":

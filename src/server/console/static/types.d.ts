@@ -85,7 +85,7 @@ interface Camera {
 }
 
 interface CameraEvent {
-  kind: `EVENT_KIND_${"APPEARED" | "IDENTIFIED" | "CORRECTED" | "SPOOF" | "LEFT" | "CAMERA_CONNECTED" | "CAMERA_DISCONNECTED"}`;
+  kind: `EVENT_KIND_${"APPEARED" | "IDENTIFIED" | "UNKNOWN" | "CORRECTED" | "SPOOF" | "LEFT" | "CAMERA_CONNECTED" | "CAMERA_DISCONNECTED"}`;
   time: string;
   camera: string;
   subject: string;

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use ndarray::ArrayView1;
+use ndarray::{Array1, ArrayView1};
 
 use super::evidence::{Evidence, WINDOW};
 use crate::classify::open_set::{Ranking, Recognizer};
@@ -87,6 +87,11 @@ pub(super) struct Identity {
     needs_search: bool,
     /// The latest look was too poor to judge.
     blind: bool,
+    /// That look's features, until they have been compared with the name.
+    poor_look: Option<Array1<f32>>,
+    /// A poor look since the last good one was nothing like the named person. It cannot name anybody, but
+    /// it is enough to hide a name.
+    poor_look_disagreed: bool,
     /// The face's pixels have changed since the latest look, however still they are now.
     changed_since_look: bool,
     stretch: u32,
@@ -169,9 +174,10 @@ impl Identity {
             if self.evidence.as_ref().is_some_and(|evidence| now - evidence.latest_time > LAPSE_AFTER) {
                 self.disturb();
             }
-            self.pace = self.pace.min(ATTENTIVE_PACE);
+            (self.pace, self.poor_look) = (self.pace.min(ATTENTIVE_PACE), Some(look.features));
             return;
         }
+        self.poor_look_disagreed = false;
         let new = if let Some(evidence) = &mut self.evidence {
             let new = due && evidence.add(&look, self.same_look);
             (evidence.latest, evidence.latest_time) = (look.features, now);
@@ -238,6 +244,12 @@ impl Identity {
         }
         let withdrawn = earned_before.filter(|&subject| self.earned != Some(subject));
         self.stretch += u32::from(withdrawn.is_some());
+        if let (Some(features), Some(subject)) = (self.poor_look.take(), self.earned) {
+            self.poor_look_disagreed |= !could_be(gallery, subject, features.view());
+        }
+        if self.poor_look_disagreed && self.verdict.known().is_some() {
+            self.verdict = Verdict::Pending;
+        }
 
         let unconfirmed = self.blind || self.verdict == Verdict::Pending;
         if self.held.is_some() && unconfirmed && self.time.now - self.confirmed > LAPSE_AFTER {

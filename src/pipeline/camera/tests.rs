@@ -228,6 +228,15 @@ fn a_face_too_poor_to_judge_stays_pending_and_a_name_lapses() {
 }
 
 #[test]
+fn a_poor_look_at_somebody_else_hides_the_name_at_once_and_a_good_one_brings_it_back() {
+    let mut scene = Scene::with(true, FRAME);
+    scene.show(3, 30);
+    assert_eq!(scene.play(5, |frame| too_poor(look(STRANGER, frame))), [Verdict::Pending; 5]);
+    assert_eq!(name(&scene.show(3, 1)[0]), Some(3));
+    assert!(matches!(scene.events[..], [TrackChange::Appeared, TrackChange::Identified(_)]));
+}
+
+#[test]
 fn events_keep_a_name_through_a_short_doubt_but_not_a_long_one() {
     let mut scene = Scene::new();
     scene.show(3, 90);

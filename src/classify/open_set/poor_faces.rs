@@ -37,6 +37,10 @@ impl PoorKind {
     /// Finds the linear discriminant between `good` and `poor` faces, one a row. `None` if it does not
     /// separate them.
     pub fn fit(name: &str, good: ArrayView2<f32>, poor: ArrayView2<f32>, margin: f32) -> Option<Self> {
+        // The faces that the direction is fitted to lie closer to zero on it than others will, so every
+        // fourth good face is kept back to place the ramp.
+        let (kept_back, fitted): (Vec<_>, Vec<_>) = (0..good.nrows()).partition(|row| row % 4 == 0);
+        let (kept_back, good) = (good.select(Axis(0), &kept_back), good.select(Axis(0), &fitted));
         let good_mean = good.mean_axis(Axis(0))?;
         let deviations = (&good - &good_mean).mapv(f64::from);
         let mut scatter = linalg::product(deviations.t(), deviations.view());
@@ -47,7 +51,7 @@ impl PoorKind {
         let shift = (poor.mean_axis(Axis(0))? - good_mean).mapv(f64::from);
         let direction: Array1<f32> = unit(whitener.t().dot(&whitener.dot(&shift)).mapv(|value| value as f32));
         let level = |faces: ArrayView2<f32>, share| quantile(faces.dot(&direction).to_vec(), share);
-        let ramp = [level(good, GOOD_SHARE)?, level(poor, POOR_SHARE)?];
+        let ramp = [level(kept_back.view(), GOOD_SHARE)?, level(poor, POOR_SHARE)?];
         let direction = Vectors(direction.insert_axis(Axis(0)));
         (ramp[0] < ramp[1]).then(|| Self { name: name.into(), direction, ramp, margin })
     }

@@ -34,8 +34,8 @@ pub(super) struct PoorKind {
 }
 
 impl PoorKind {
-    /// Finds the linear discriminant between `good` and `poor` faces, one a row. `None` if it does not
-    /// separate them.
+    /// Finds the linear discriminant between `good` and `poor` faces, one a row. `None` if there
+    /// is none.
     pub fn fit(name: &str, good: ArrayView2<f32>, poor: ArrayView2<f32>, margin: f32) -> Option<Self> {
         // The faces that the direction is fitted to lie closer to zero on it than others will, so every
         // fourth good face is kept back to place the ramp.
@@ -51,7 +51,9 @@ impl PoorKind {
         let shift = (poor.mean_axis(Axis(0))? - good_mean).mapv(f64::from);
         let direction: Array1<f32> = unit(whitener.t().dot(&whitener.dot(&shift)).mapv(|value| value as f32));
         let level = |faces: ArrayView2<f32>, share| quantile(faces.dot(&direction).to_vec(), share);
-        let ramp = [level(kept_back.view(), GOOD_SHARE)?, level(poor, POOR_SHARE)?];
+        let mut ramp = [level(kept_back.view(), GOOD_SHARE)?, level(poor, POOR_SHARE)?];
+        // Where the two overlap, some good faces must pay, or the poor ones would go free.
+        ramp.sort_by(f32::total_cmp);
         let direction = Vectors(direction.insert_axis(Axis(0)));
         (ramp[0] < ramp[1]).then(|| Self { name: name.into(), direction, ramp, margin })
     }

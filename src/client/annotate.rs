@@ -7,7 +7,7 @@ use opencv::core::{Mat, Point, Rect, Scalar, Size, Vec3b};
 use opencv::prelude::*;
 use opencv::{imgproc, videoio};
 
-use super::video::VideoError;
+use super::video::VideoFileError;
 use crate::proto::{Face, FaceState, Liveness};
 use crate::vision::{Picture, Rotation, Source};
 
@@ -35,7 +35,7 @@ impl Annotator {
 
     /// Appends a picture with its faces marked, as often as it takes to reach `time`, so that the
     /// video plays at its true speed whatever was dropped.
-    pub fn write(&mut self, source: Source, time: Duration, faces: &[Face]) -> Result<(), VideoError> {
+    pub fn write(&mut self, source: Source, time: Duration, faces: &[Face]) -> Result<(), VideoFileError> {
         let place = (time.as_secs_f64() * self.rate).round() as u64;
         let due = self.place.replace(place).map_or(1, |previous| place.saturating_sub(previous));
         let repeats = due.min((LONGEST_PAUSE.as_secs_f64() * self.rate).ceil() as u64);
@@ -57,8 +57,8 @@ impl Annotator {
     }
 }
 
-fn create(path: &Path, rate: f64, size: Size) -> Result<(videoio::VideoWriter, Size), VideoError> {
-    let refused = || VideoError::Output(path.to_owned());
+fn create(path: &Path, rate: f64, size: Size) -> Result<(videoio::VideoWriter, Size), VideoFileError> {
+    let refused = || VideoFileError::Output(path.to_owned());
     let absolute = std::path::absolute(path).map_err(|_| refused())?;
     let codec = videoio::VideoWriter::fourcc('a', 'v', 'c', '1')?;
     let writer =

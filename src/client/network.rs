@@ -13,7 +13,7 @@ use super::address::Address;
 use super::video::JPEG_QUALITY;
 use crate::memory::MemoryBudget;
 use crate::proto::{AccessUnit, Codec, Image, frame};
-use crate::vision::video::{self, Decoder, DecoderMemory};
+use crate::vision::video::{self, DecoderMemory, VideoDecoder};
 use crate::vision::{Picture, Rotation};
 
 /// A camera that sends no video for this long is taken to be gone.
@@ -63,7 +63,7 @@ pub struct NetworkCamera {
 enum Passage {
     Video { codec: Codec, parameter_sets: Vec<u8> },
     Jpeg,
-    Transcoded(Decoder),
+    Transcoded(VideoDecoder),
 }
 
 impl NetworkCamera {
@@ -97,7 +97,7 @@ impl NetworkCamera {
             codec::Id::MJPEG => Passage::Jpeg,
             _ => {
                 let memory = DecoderMemory::new(&MemoryBudget::unlimited());
-                Passage::Transcoded(Decoder::open(codec::Context::from_parameters(parameters)?, memory)?)
+                Passage::Transcoded(VideoDecoder::open(codec::Context::from_parameters(parameters)?, memory)?)
             }
         };
         // MJPEG over HTTP has no timestamps, and FFmpeg makes some up.

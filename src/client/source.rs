@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::address::{Address, AddressError};
 use super::network::{NetworkCamera, NetworkError};
-use super::video::{USUAL_RATE, Video, VideoError, frame_time};
+use super::video::{USUAL_RATE, Video, VideoFileError, frame_time};
 use crate::folders::{self, FolderError};
 use crate::proto::Frame;
 
@@ -20,7 +20,7 @@ pub enum SourceError {
     #[error("{} holds no images", .0.display())]
     Empty(PathBuf),
     #[error(transparent)]
-    Video(#[from] VideoError),
+    Video(#[from] VideoFileError),
     #[error(transparent)]
     Network(#[from] NetworkError),
 }
@@ -73,12 +73,12 @@ impl Origin {
         rate: Option<f64>,
         start: Instant,
         stop: CancellationToken,
-    ) -> Result<Source, SourceError> {
+    ) -> Result<FrameSource, SourceError> {
         match self {
-            Self::Recording(path) if path.is_dir() => Source::folder(path, rate.unwrap_or(USUAL_RATE)),
-            Self::Recording(path) => Ok(Source::video(Video::file(path)?, rate, None)),
-            Self::Device(index) => Ok(Source::video(Video::device((*index).into())?, None, Some(start))),
-            Self::Network(address) => Ok(Source::network(NetworkCamera::open(address, start, stop)?)),
+            Self::Recording(path) if path.is_dir() => FrameSource::folder(path, rate.unwrap_or(USUAL_RATE)),
+            Self::Recording(path) => Ok(FrameSource::video(Video::file(path)?, rate, None)),
+            Self::Device(index) => Ok(FrameSource::video(Video::device((*index).into())?, None, Some(start))),
+            Self::Network(address) => Ok(FrameSource::network(NetworkCamera::open(address, start, stop)?)),
         }
     }
 }
@@ -89,7 +89,7 @@ pub fn host_name() -> String {
 }
 
 /// An open source. Reading it blocks.
-pub struct Source {
+pub struct FrameSource {
     /// Frames a second.
     pub rate: f64,
     /// How many frames there are, if that is known.
@@ -98,7 +98,7 @@ pub struct Source {
     pub frames: Box<dyn Iterator<Item = Result<Frame, SourceError>> + Send>,
 }
 
-impl Source {
+impl FrameSource {
     fn folder(path: &Path, rate: f64) -> Result<Self, SourceError> {
         let files = folders::files(path)?;
         if files.is_empty() {
@@ -106,7 +106,7 @@ impl Source {
         }
         let length = Some(files.len() as u64);
         let frames = (0..).zip(files).map(move |(index, path)| {
-            let bytes = std::fs::read(&path).map_err(|cause| VideoError::File { path, cause })?;
+            let bytes = std::fs::read(&path).map_err(|cause| VideoFileError::File { path, cause })?;
             Ok(Frame::encoded(index, frame_time(index, rate), bytes))
         });
         Ok(Self { rate, length, frames: Box::new(frames) })

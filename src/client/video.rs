@@ -15,7 +15,7 @@ pub const USUAL_RATE: f64 = 30.0;
 
 /// Frames cannot be had from a source.
 #[derive(Debug, thiserror::Error)]
-pub enum VideoError {
+pub enum VideoFileError {
     #[error("cannot read {}: {cause}", path.display())]
     File { path: PathBuf, cause: std::io::Error },
     #[error("{} holds no video that can be read", .0.display())]
@@ -39,20 +39,21 @@ pub struct Video {
 
 impl Video {
     /// Opens a file that has at least one frame.
-    pub fn file(path: &Path) -> Result<Self, VideoError> {
+    pub fn file(path: &Path) -> Result<Self, VideoFileError> {
         // An absolute path cannot be taken for one of FFmpeg's protocols.
         let absolute =
-            path.canonicalize().map_err(|cause| VideoError::File { path: path.to_owned(), cause })?;
+            path.canonicalize().map_err(|cause| VideoFileError::File { path: path.to_owned(), cause })?;
         let capture = videoio::VideoCapture::from_file(absolute, videoio::CAP_FFMPEG)?;
-        Self::start(capture)?.ok_or_else(|| VideoError::NotVideo(path.to_owned()))
+        Self::start(capture)?.ok_or_else(|| VideoFileError::NotVideo(path.to_owned()))
     }
 
     /// Opens a camera of this machine.
-    pub fn device(index: i32) -> Result<Self, VideoError> {
-        Self::start(videoio::VideoCapture::new(index, videoio::CAP_V4L2)?)?.ok_or(VideoError::Device(index))
+    pub fn device(index: i32) -> Result<Self, VideoFileError> {
+        Self::start(videoio::VideoCapture::new(index, videoio::CAP_V4L2)?)?
+            .ok_or(VideoFileError::Device(index))
     }
 
-    fn start(mut capture: videoio::VideoCapture) -> Result<Option<Self>, VideoError> {
+    fn start(mut capture: videoio::VideoCapture) -> Result<Option<Self>, VideoFileError> {
         Ok((capture.is_opened()? && capture.grab()?).then_some(Self { capture, grabbed: true }))
     }
 
@@ -75,12 +76,12 @@ impl Video {
     }
 
     /// Moves to the next frame. Returns false at the end.
-    pub fn advance(&mut self) -> Result<bool, VideoError> {
+    pub fn advance(&mut self) -> Result<bool, VideoFileError> {
         Ok(std::mem::take(&mut self.grabbed) || self.capture.grab()?)
     }
 
     /// The present frame.
-    pub fn jpeg(&mut self) -> Result<Bytes, VideoError> {
+    pub fn jpeg(&mut self) -> Result<Bytes, VideoFileError> {
         let (mut frame, mut jpeg) = (Mat::default(), Vector::new());
         self.capture.retrieve(&mut frame, 0)?;
         let settings = Vector::from_slice(&[imgcodecs::IMWRITE_JPEG_QUALITY, JPEG_QUALITY]);
@@ -90,7 +91,7 @@ impl Video {
 
     /// Evenly spaced frames of the whole video, within both limits. A file's stated length may be
     /// wrong, so every other frame is let go whenever there are too many.
-    pub fn sample(mut self, most_frames: usize, most_bytes: usize) -> Result<Vec<Bytes>, VideoError> {
+    pub fn sample(mut self, most_frames: usize, most_bytes: usize) -> Result<Vec<Bytes>, VideoFileError> {
         let (mut frames, mut step, mut index) = (Vec::new(), 1, 0u64);
         while self.advance()? {
             if index % step == 0 {

@@ -10,7 +10,7 @@ use super::{DeliveryMode, FrameBatch, FrameContent, FrameError, FrameStamp};
 use crate::memory::{MemoryBudget, OverBudget};
 use crate::stage::Stage;
 use crate::vision::Source;
-use crate::vision::video::{AccessUnit, Codec, Decoded, Decoder, DecoderMemory, VideoError};
+use crate::vision::video::{AccessUnit, Codec, Decoded, DecoderMemory, VideoDecoder, VideoError};
 
 /// H.264 and H.265 hold back 16 pictures at most. A unit that is older gave no picture.
 const MAX_HELD_UNITS: i64 = 32;
@@ -18,7 +18,7 @@ const MAX_HELD_UNITS: i64 = 32;
 /// One stream's decoder, and the pictures that have come out of it.
 pub struct FrameDecoder {
     delivery: DeliveryMode,
-    decoder: Option<(Codec, Decoder)>,
+    decoder: Option<(Codec, VideoDecoder)>,
     /// This outlasts each decoder, so that a camera keeps its share through a gap in its video.
     memory: DecoderMemory,
     budget: Arc<MemoryBudget>,
@@ -104,7 +104,7 @@ impl FrameDecoder {
         self.units += 1;
         let decoder = match self.decoder.take() {
             Some((_, decoder)) => Ok(decoder),
-            None if unit.key_frame => Decoder::new(unit.codec, self.memory.clone()),
+            None if unit.key_frame => VideoDecoder::new(unit.codec, self.memory.clone()),
             None => {
                 self.lose(stamp, VideoError::AwaitingKeyFrame);
                 return Ok(());

@@ -7,7 +7,7 @@ use opencv::core::{self, Mat, Scalar};
 
 use super::align::chip_side;
 use super::error::Result;
-use super::runtime::{Feed, Runtime, Sessions};
+use super::runtime::{InputFormat, Runtime, SessionPool};
 use super::{Bounds, Effort, View, VisionError};
 use crate::classify::unit;
 use crate::models::{Convention, Embedding};
@@ -15,15 +15,15 @@ use crate::models::{Convention, Embedding};
 /// The network, for any number of threads.
 pub(super) struct Embedder {
     pub convention: Convention,
-    feed: Feed,
-    exact: Sessions,
-    quantised: Option<Sessions>,
+    feed: InputFormat,
+    exact: SessionPool,
+    quantised: Option<SessionPool>,
 }
 
 impl Embedder {
     /// Tries the network for video on a blank chip, so that an unsuitable one is refused at the start.
     pub fn new(runtime: &Runtime, description: &Embedding) -> Result<Self> {
-        let sessions = |file: &PathBuf| Sessions::new(runtime, file);
+        let sessions = |file: &PathBuf| SessionPool::new(runtime, file);
         let embedder = Self {
             convention: description.convention,
             feed: feed(description),
@@ -53,13 +53,13 @@ impl Embedder {
         Ok(self.sessions(effort).first_output(chip, self.feed)?.into())
     }
 
-    fn sessions(&self, effort: Effort) -> &Sessions {
+    fn sessions(&self, effort: Effort) -> &SessionPool {
         self.quantised.as_ref().filter(|_| effort == Effort::Video).unwrap_or(&self.exact)
     }
 }
 
-pub(super) fn feed(&Embedding { channels, mean, std, .. }: &Embedding) -> Feed {
-    Feed { channels, mean, std, multiple: 1 }
+pub(super) fn feed(&Embedding { channels, mean, std, .. }: &Embedding) -> InputFormat {
+    InputFormat { channels, mean, std, multiple: 1 }
 }
 
 /// A network that gives zeros or NaN has failed, and must not go on to match anybody.

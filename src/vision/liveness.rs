@@ -9,11 +9,11 @@ use opencv::imgproc;
 
 use super::error::Result;
 use super::quality::fine_detail;
-use super::runtime::{Feed, Runtime, Sessions};
+use super::runtime::{InputFormat, Runtime, SessionPool};
 use super::{Bounds, Detection, Flaw, Picture, Quality, View, VisionError};
 use crate::models::{Channels, LIVENESS_SIDE, LivenessModel, LivenessThresholds};
 
-const FEED: Feed = Feed { channels: Channels::Bgr, mean: 0.0, std: 1.0, multiple: 1 };
+const FEED: InputFormat = InputFormat { channels: Channels::Bgr, mean: 0.0, std: 1.0, multiple: 1 };
 /// The place of a real face among the networks' classes.
 const REAL_CLASS: usize = 1;
 /// Width over height of the box that is enlarged. A detector's own box narrows as the head turns, which would
@@ -56,14 +56,14 @@ pub enum Finding {
 /// The liveness networks, for any number of threads.
 pub(super) struct LivenessChecker {
     /// Each network, with the size of the area that it sees as a multiple of the face's box.
-    networks: [(Sessions, f32); 2],
+    networks: [(SessionPool, f32); 2],
     thresholds: LivenessThresholds,
 }
 
 impl LivenessChecker {
     pub fn new(runtime: &Runtime, model: &LivenessModel) -> Self {
         let networks =
-            model.networks.each_ref().map(|one| (Sessions::new(runtime, &one.file), one.context as f32));
+            model.networks.each_ref().map(|one| (SessionPool::new(runtime, &one.file), one.context as f32));
         Self { networks, thresholds: model.thresholds }
     }
 
@@ -143,7 +143,7 @@ fn colourfulness(view: &View) -> f32 {
     unexplained.pow2().mean().unwrap_or_default().sqrt()
 }
 
-fn real_probability(network: &Sessions, input: &View, gain: f32) -> Result<f64> {
+fn real_probability(network: &SessionPool, input: &View, gain: f32) -> Result<f64> {
     let mut image = Mat::default();
     input.image.convert_to(&mut image, core::CV_8U, gain.into(), 0.0)?;
     let classes = network.first_output(&View { image, area: input.area }, FEED)?;

@@ -6,13 +6,13 @@ use std::fs;
 use super::View;
 use super::embed::feed;
 use super::error::Result;
-use super::runtime::{Feed, Network, Runtime};
+use super::runtime::{InputFormat, Network, Runtime};
 use crate::models::{ActivationRanges, Pack, PackError, with_activations_exposed};
 
 /// Collects each activation's extremes, chip by chip.
 pub struct RangeSurvey {
     network: Network,
-    feed: Feed,
+    feed: InputFormat,
     extremes: BTreeMap<String, Vec<[f32; 2]>>,
 }
 

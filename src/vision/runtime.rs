@@ -56,7 +56,7 @@ impl Runtime {
 
 /// How pixels become a network's input: `(pixel - mean) / std`, one plane a colour.
 #[derive(Clone, Copy)]
-pub(super) struct Feed {
+pub(super) struct InputFormat {
     pub channels: Channels,
     pub mean: f32,
     pub std: f32,
@@ -76,7 +76,7 @@ impl Network {
         Self { session, input: Vec::new() }
     }
 
-    pub fn run(&mut self, view: &View, feed: Feed) -> Result<SessionOutputs<'_>> {
+    pub fn run(&mut self, view: &View, feed: InputFormat) -> Result<SessionOutputs<'_>> {
         let [columns, _] = view.sides();
         let [width, height] = view.sides().map(|side| side.next_multiple_of(feed.multiple));
         self.input.clear();
@@ -99,18 +99,18 @@ impl Network {
 ///
 /// A session runs on one thread at a time and has its own copy of the weights. So threads borrow them, and
 /// there are only as many as have ever been in use at once.
-pub(super) struct Sessions {
+pub(super) struct SessionPool {
     runtime: Runtime,
     pub file: PathBuf,
     idle: Mutex<Vec<Network>>,
 }
 
-impl Sessions {
+impl SessionPool {
     pub fn new(runtime: &Runtime, file: &Path) -> Self {
         Self { runtime: runtime.clone(), file: file.to_owned(), idle: Mutex::default() }
     }
 
-    pub fn first_output(&self, view: &View, feed: Feed) -> Result<Vec<f32>> {
+    pub fn first_output(&self, view: &View, feed: InputFormat) -> Result<Vec<f32>> {
         // Opening one briefly takes several times its size, so the lock lets only one open at a time.
         let mut network = self.idle.lock().pop().map_or_else(|| self.runtime.open(&self.file), Ok)?;
         let output = network.run(view, feed)?[0].try_extract_tensor::<f32>()?.1.to_vec();

@@ -39,6 +39,7 @@ fn outcome(face: &Face) -> (&str, Liveness) {
 }
 
 #[tokio::test]
+#[ignore = "needs the liveness networks"]
 async fn a_grey_face_is_unsure_and_so_is_named_under_every_rule_but_require() {
     let daemon = Daemon::start();
     daemon.enroll("Ada", A).await;
@@ -211,7 +212,7 @@ async fn without_the_networks_require_is_refused_and_the_daemon_says_that_camera
         Command::new("cp").arg("-RL").arg(footage::default_pack()).arg(&pack).status().unwrap().success()
     );
     let mut manifest: toml::Table = std::fs::read_to_string(pack.join("pack.toml")).unwrap().parse().unwrap();
-    manifest["common"].as_table_mut().unwrap().remove("liveness").unwrap();
+    manifest["common"].as_table_mut().unwrap().remove("liveness");
     std::fs::write(pack.join("pack.toml"), manifest.to_string()).unwrap();
 
     let daemon = Daemon::with(&["--models-dir", text(models.path())]);

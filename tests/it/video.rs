@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rlrc::memory::MemoryBudget;
 use rlrc::proto::{Delivery, Frame, RecognizeResponse};
-use rlrc::vision::video::{Codec, Decoder, DecoderMemory};
+use rlrc::vision::video::{Codec, DecoderMemory, VideoDecoder};
 use rlrc::vision::{Picture, Rotation};
 use tonic::Code;
 
@@ -153,7 +153,8 @@ fn every_range_depth_and_sampling_gives_the_same_grey() {
         for format in formats {
             let range = if format.ends_with("pc") || format == "gray" { ":out_range=pc" } else { "" };
             let mut frames = units(&[], 1, &format!("{options} -vf scale=64:64{range} -pix_fmt {format}"), 0);
-            let mut decoder = Decoder::new(codec, DecoderMemory::new(&MemoryBudget::unlimited())).unwrap();
+            let mut decoder =
+                VideoDecoder::new(codec, DecoderMemory::new(&MemoryBudget::unlimited())).unwrap();
             let mut pictures = decoder.decode(&unit(&mut frames[0]).data, 0).unwrap();
             pictures.extend(decoder.finish());
             let mut picture = Picture::open(pictures[0].to_source().unwrap(), Rotation::None).unwrap();

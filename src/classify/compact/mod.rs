@@ -11,7 +11,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, Vector};
 use ndarray::ArrayView2;
 
-use self::page::{LANES, Lane, Page};
+use self::page::{CodePage, LANES, Lane};
 use super::ClassId;
 
 /// Probes that share each conversion of a byte; their sums fill half of AVX-512's registers.
@@ -25,7 +25,7 @@ pub(super) struct Compact {
 }
 
 /// Pages of one rank. All but the last are full.
-type Shelf = Vector<Arc<Page>>;
+type Shelf = Vector<Arc<CodePage>>;
 
 #[derive(Clone, Copy)]
 struct Place {
@@ -48,7 +48,7 @@ impl Compact {
         let rank = basis.nrows();
         let shelf = self.shelves.entry(rank).or_default();
         if shelf.back().is_none_or(|page| page.ids().len() == LANES) {
-            shelf.push_back(Arc::new(Page::new(rank, basis.ncols())));
+            shelf.push_back(Arc::new(CodePage::new(rank, basis.ncols())));
         }
         let page = shelf.len() - 1;
         let last = Arc::make_mut(&mut shelf[page]);
@@ -108,7 +108,7 @@ impl Race {
         self.assured[self.assured.len() - 1]
     }
 
-    fn enter(&mut self, page: &Page, projections: &[f32; LANES]) {
+    fn enter(&mut self, page: &CodePage, projections: &[f32; LANES]) {
         let margins = page.margins().map(|margin| margin * self.probe_length);
         let bar = self.bar();
         // Counting has no branch, and nearly every page ends here.

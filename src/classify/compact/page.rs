@@ -40,14 +40,14 @@ impl Lane {
 type Line = [i8; LANES];
 
 #[derive(Clone)]
-pub(super) struct Page {
+pub(super) struct CodePage {
     ids: Vec<ClassId>,
     margins: [f32; LANES],
     steps: Vec<[f32; LANES]>,
     codes: Vec<Line>,
 }
 
-impl Page {
+impl CodePage {
     pub fn new(rank: usize, dimensions: usize) -> Self {
         Self {
             ids: Vec::with_capacity(LANES),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::poor_faces::{MAX_POOR_KINDS, PoorKind};
 use super::space::Space;
 use super::tail::Tail;
-use super::{Margins, Recipe, StrangerRate};
+use super::{Margins, ScoreRecipe, StrangerRate};
 
 /// No weight, gain or margin of a sound calibration is larger.
 const LARGEST_TERM: f32 = 40.0;
@@ -21,7 +21,7 @@ pub(super) fn least_one_sitting_share() -> f32 {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Calibration {
-    pub(super) recipe: Recipe,
+    pub(super) recipe: ScoreRecipe,
     /// Samples whose median squared distance is below this begin to count as one sitting.
     pub(super) sitting_spread: f32,
     /// They count as one sitting in full below this share of that spread.

@@ -12,7 +12,7 @@ use super::space::Space;
 use super::tail::{Estimate, Tail};
 use super::trials::{Trials, one_each};
 use super::vectors::quantile;
-use super::{Calibration, MAX_RANK, Recipe, StrangerRate};
+use super::{Calibration, MAX_RANK, ScoreRecipe, StrangerRate};
 
 const LEAST_PEOPLE: usize = 10;
 const LEAST_STRANGERS: usize = 100;
@@ -28,7 +28,7 @@ const MOST_ONE_SITTING_SHARE: f32 = 0.9;
 const UNLIKE_SHARE: f32 = 0.01;
 
 /// Some people's features: for each person, one photo a row.
-pub type People = Vec<Array2<f32>>;
+pub type PeopleFeatures = Vec<Array2<f32>>;
 
 /// The features that a calibration is fitted to.
 #[derive(Default)]
@@ -37,11 +37,11 @@ pub struct Training {
     pub groups: Vec<Group>,
     /// Further sets of people, each photographed in a way of its own. The thresholds are made safe
     /// within each set too, and the sets add nothing to the background.
-    pub other_sets: Vec<People>,
+    pub other_sets: Vec<PeopleFeatures>,
     /// Sets of people who were each photographed by one camera. They give the [`Margins`].
-    pub same_camera: Vec<People>,
+    pub same_camera: Vec<PeopleFeatures>,
     /// For each kind of poor face, by name, sets of people whose photos are all poor in that way.
-    pub poor_faces: BTreeMap<String, Vec<People>>,
+    pub poor_faces: BTreeMap<String, Vec<PeopleFeatures>>,
 }
 
 /// People who may all pass one camera, such as those of one country.
@@ -49,7 +49,7 @@ pub struct Group {
     /// For reports.
     pub name: String,
     /// People to enrol, with one photo each or more.
-    pub people: People,
+    pub people: PeopleFeatures,
     /// One photo each of other people. The background is made from these alone.
     pub strangers: Array2<f32>,
 }
@@ -86,7 +86,7 @@ struct Reach {
 
 impl Calibration {
     /// Fits the background, sets the threshold by the hardest group, and fits the margins.
-    pub fn fit(recipe: Recipe, training: &Training) -> Result<Self, FitError> {
+    pub fn fit(recipe: ScoreRecipe, training: &Training) -> Result<Self, FitError> {
         let Training { groups, other_sets, same_camera, poor_faces } = training;
         if let Some(group) = groups.iter().find(|group| group.strangers.nrows() < LEAST_STRANGERS) {
             return Err(FitError::TooFewStrangers(group.name.clone(), group.strangers.nrows()));
@@ -149,9 +149,9 @@ impl Calibration {
     }
 
     /// A calibration that gives plain scores, with no allowance and no margin.
-    fn draft(recipe: Recipe, sitting_spread: f32, space: Space) -> Self {
+    fn draft(recipe: ScoreRecipe, sitting_spread: f32, space: Space) -> Self {
         Self {
-            recipe: Recipe { sitting_margin: 0.0, single_sample_margin: 0.0, ..recipe },
+            recipe: ScoreRecipe { sitting_margin: 0.0, single_sample_margin: 0.0, ..recipe },
             sitting_spread,
             one_sitting_share: least_one_sitting_share(),
             single_sample_gain: 0.0,
@@ -205,7 +205,7 @@ impl Calibration {
     fn poor_kind(
         &self,
         name: &str,
-        sets: &[People],
+        sets: &[PeopleFeatures],
         groups: &[Group],
         trials: &Trials,
     ) -> Result<Option<PoorKind>, FitError> {
@@ -247,7 +247,7 @@ impl Reach {
 }
 
 /// The space of all the groups' faces, less the strangers of the fold that is left `without`.
-fn fit_space(recipe: &Recipe, groups: &[Group], without: Option<usize>) -> Space {
+fn fit_space(recipe: &ScoreRecipe, groups: &[Group], without: Option<usize>) -> Space {
     let kept = |group: &Group| {
         let rows: Vec<_> = (0..group.strangers.nrows()).filter(|row| Some(row % FOLDS) != without).collect();
         group.strangers.select(Axis(0), &rows)
@@ -263,11 +263,11 @@ fn spread_quantile(space: &Space, people: &[ArrayView2<f32>], share: f32) -> f32
     quantile(spreads, share).unwrap_or_default()
 }
 
-fn of_full_rank(people: &People) -> Vec<ArrayView2<'_, f32>> {
+fn of_full_rank(people: &PeopleFeatures) -> Vec<ArrayView2<'_, f32>> {
     people.iter().filter(|photos| photos.nrows() >= MAX_RANK).map(|photos| photos.view()).collect()
 }
 
-fn enough_of_full_rank(people: &People) -> Result<Vec<ArrayView2<'_, f32>>, FitError> {
+fn enough_of_full_rank(people: &PeopleFeatures) -> Result<Vec<ArrayView2<'_, f32>>, FitError> {
     let enough = of_full_rank(people);
     if enough.len() < LEAST_PEOPLE { Err(FitError::TooFewPeople(enough.len())) } else { Ok(enough) }
 }

@@ -34,9 +34,9 @@ mod trials;
 mod vectors;
 
 pub use calibration::{Calibration, CalibrationError};
-pub use fitting::{FitError, Group, People, Training};
+pub use fitting::{FitError, Group, PeopleFeatures, Training};
 pub use margins::Margins;
-pub use person::{MAX_RANK, Person};
+pub use person::{FittedPerson, MAX_RANK};
 pub use rate::{RateError, StrangerRate};
-pub use recipe::Recipe;
+pub use recipe::ScoreRecipe;
 pub use recognizer::{Candidate, Ranking, Recognizer};

@@ -15,7 +15,7 @@ const SPREAD_SAMPLES: usize = 16;
 
 /// A fitted class, ready for [`Recognizer::insert`](super::Recognizer::insert).
 #[derive(Debug, Clone)]
-pub struct Person {
+pub struct FittedPerson {
     pub(super) class: Class,
     pub(super) terms: Terms,
 }
@@ -31,7 +31,7 @@ pub(super) struct Terms {
     pub poorness: Poorness,
 }
 
-impl Person {
+impl FittedPerson {
     pub(super) fn fit(samples: ArrayView2<f32>, calibration: &Calibration) -> Self {
         let Calibration { recipe, space, .. } = calibration;
         let placed = space.place(samples);

@@ -7,7 +7,7 @@ use crate::classify::{Method, Ridge};
 /// How to classify and score one family of features. Margins are in units of the score.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Recipe {
+pub struct ScoreRecipe {
     pub(super) method: Method,
     pub(super) ridge: Ridge,
     pub(super) robust: bool,
@@ -46,7 +46,7 @@ fn wide_headroom() -> f32 {
     0.3
 }
 
-impl Recipe {
+impl ScoreRecipe {
     /// For networks trained with an angular margin, such as MobileFaceNet. Two strangers' embeddings are
     /// nearly at right angles, so every residual is close to one.
     pub fn arcface() -> Self {

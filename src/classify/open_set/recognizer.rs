@@ -6,7 +6,7 @@ use ndarray::{ArrayView1, ArrayView2, Axis};
 
 use super::person::Terms;
 use super::poor_faces::{Poorness, poorness, shared_margin};
-use super::{Calibration, Person, Recipe, StrangerRate};
+use super::{Calibration, FittedPerson, ScoreRecipe, StrangerRate};
 use crate::classify::{ClassId, Classifier, Ranked, Settings, ShortlistSize, squared_distance};
 
 /// Two vectors are one picture within this share of the calibrated spread of one sitting.
@@ -63,7 +63,7 @@ pub struct Recognizer {
 impl Recognizer {
     /// An empty gallery that will name at most `rate` of strangers.
     pub fn new(calibration: Arc<Calibration>, rate: StrangerRate) -> Self {
-        let Recipe { method, ridge, robust, .. } = calibration.recipe;
+        let ScoreRecipe { method, ridge, robust, .. } = calibration.recipe;
         let settings = Settings { method, shortlist: ShortlistSize::default(), ridge, robust };
         let classifier = Classifier::new(calibration.dimensions(), settings);
         Self { calibration, rate, classifier, terms: imbl::OrdMap::new() }
@@ -80,12 +80,12 @@ impl Recognizer {
     }
 
     /// Fits one person from their samples, one a row. The result does not depend on who is enrolled.
-    pub fn fit(&self, samples: ArrayView2<f32>) -> Person {
-        Person::fit(samples, &self.calibration)
+    pub fn fit(&self, samples: ArrayView2<f32>) -> FittedPerson {
+        FittedPerson::fit(samples, &self.calibration)
     }
 
     /// Adds a person, or replaces the one with that id.
-    pub fn insert(&mut self, id: ClassId, person: Person) {
+    pub fn insert(&mut self, id: ClassId, person: FittedPerson) {
         self.classifier.insert(id, person.class);
         self.terms.insert(id, person.terms);
     }
@@ -169,7 +169,7 @@ impl Recognizer {
     }
 
     /// The score that `probe` would get against `person`, enrolled or not.
-    pub fn compare(&self, person: &Person, probe: ArrayView1<f32>) -> f32 {
+    pub fn compare(&self, person: &FittedPerson, probe: ArrayView1<f32>) -> f32 {
         let placed = self.calibration.space.place(probe.insert_axis(Axis(0)));
         let probe = placed.row(0);
         self.combine(person.class.residual(probe), &self.terms_of(probe), &person.terms)

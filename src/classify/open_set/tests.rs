@@ -55,7 +55,7 @@ pub(super) fn last_photos(population: &Population, people: Range<u32>) -> Array2
 
 fn calibrate(people: u32, strangers: u32) -> Result<Calibration, FitError> {
     let group = group("everybody", &PEOPLE, people, strangers);
-    Calibration::fit(Recipe::dlib(), &Training { groups: vec![group], ..Training::default() })
+    Calibration::fit(ScoreRecipe::dlib(), &Training { groups: vec![group], ..Training::default() })
 }
 
 /// People of six photos each, and strangers, none of whom any test enrols.
@@ -164,7 +164,7 @@ fn a_calibration_of_the_first_release_scores_as_it_did() {
         keys.iter().for_each(|&key| _ = section.remove(key).unwrap());
     }
     let old = Calibration::from_json(file.to_string().as_bytes()).unwrap();
-    assert_eq!((old.recipe, old.margins()), (Recipe::dlib(), CALIBRATION.margins()));
+    assert_eq!((old.recipe, old.margins()), (ScoreRecipe::dlib(), CALIBRATION.margins()));
 }
 
 #[test]
@@ -188,12 +188,15 @@ fn a_damaged_calibration_is_refused_with_its_cause() {
 #[test]
 fn the_committed_calibrations_follow_the_present_recipes() {
     let expected = [
-        (&include_bytes!("../../../assets/calibration/resnet-29.json")[..], Recipe::dlib()),
-        (include_bytes!("../../../assets/calibration/mobilefacenet.json"), Recipe::arcface()),
-        (include_bytes!("../../../assets/calibration/pixels.json"), Recipe::pixels(false)),
-        (include_bytes!("../../../assets/calibration/pixels-normalized.json"), Recipe::pixels(false)),
-        (include_bytes!("../../../assets/calibration/pixels-robust.json"), Recipe::pixels(true)),
-        (include_bytes!("../../../assets/calibration/pixels-normalized-robust.json"), Recipe::pixels(true)),
+        (&include_bytes!("../../../assets/calibration/resnet-29.json")[..], ScoreRecipe::dlib()),
+        (include_bytes!("../../../assets/calibration/mobilefacenet.json"), ScoreRecipe::arcface()),
+        (include_bytes!("../../../assets/calibration/pixels.json"), ScoreRecipe::pixels(false)),
+        (include_bytes!("../../../assets/calibration/pixels-normalized.json"), ScoreRecipe::pixels(false)),
+        (include_bytes!("../../../assets/calibration/pixels-robust.json"), ScoreRecipe::pixels(true)),
+        (
+            include_bytes!("../../../assets/calibration/pixels-normalized-robust.json"),
+            ScoreRecipe::pixels(true),
+        ),
     ];
     for (file, recipe) in expected {
         assert_eq!(

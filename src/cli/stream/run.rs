@@ -20,7 +20,7 @@ use crate::cli::connection::{Connection, explain};
 use crate::cli::long_running::is_transient;
 use crate::client::annotate::Annotator;
 use crate::client::replay::Replay;
-use crate::client::source::{Source, SourceError};
+use crate::client::source::{FrameSource, SourceError};
 use crate::client::throttle::Throttle;
 use crate::proto::{Frame, RecognizeRequest};
 
@@ -156,7 +156,7 @@ impl Sent {
 
 /// Sends until the source or the stream ends. A live source never waits, and its throttle goes with it.
 fn send_frames(
-    source: Source,
+    source: FrameSource,
     sender: &mpsc::Sender<RecognizeRequest>,
     sent: &Mutex<Sent>,
 ) -> Result<(), SourceError> {

@@ -4,7 +4,7 @@ use ndarray::Axis;
 
 use super::study::features;
 use super::{Fold, LabelledPerson, Study};
-use crate::classify::open_set::{Calibration, FitError, Group, People, Recipe, Training};
+use crate::classify::open_set::{Calibration, FitError, Group, PeopleFeatures, ScoreRecipe, Training};
 use crate::models::{Convention, Pack, PackError};
 use crate::vision::{Extractor, Impairment};
 
@@ -23,8 +23,8 @@ pub struct Corpus {
 
 impl Corpus {
     /// Fits a calibration to everybody but the fold `without`.
-    pub fn calibrate(&self, recipe: Recipe, without: Option<Fold>) -> Result<Calibration, FitError> {
-        let people = |set: &Vec<LabelledPerson>| -> People {
+    pub fn calibrate(&self, recipe: ScoreRecipe, without: Option<Fold>) -> Result<Calibration, FitError> {
+        let people = |set: &Vec<LabelledPerson>| -> PeopleFeatures {
             kept(set, without).map(LabelledPerson::features).filter(|photos| !photos.is_empty()).collect()
         };
         let group = |study: &Study| Group {
@@ -39,7 +39,7 @@ impl Corpus {
             poor_faces: [("turned".to_owned(), self.profiles.iter().map(people).collect())].into(),
         };
         for (index, impairment) in Impairment::ALL.into_iter().enumerate() {
-            let impaired = |study: &Study| -> People {
+            let impaired = |study: &Study| -> PeopleFeatures {
                 let copies = kept(&study.people, without).filter_map(|person| person.impaired.get(index));
                 copies.map(|features| features.clone().insert_axis(Axis(0))).collect()
             };
@@ -50,11 +50,11 @@ impl Corpus {
 }
 
 /// The recipe that suits a pack's features.
-pub fn recipe_for(pack: &Pack, extractor: Extractor) -> Result<Recipe, PackError> {
+pub fn recipe_for(pack: &Pack, extractor: Extractor) -> Result<ScoreRecipe, PackError> {
     Ok(match (extractor, pack.embedding()?.convention) {
-        (Extractor::Pixels { robust, .. }, _) => Recipe::pixels(robust),
-        (Extractor::Embedding, Convention::Arcface) => Recipe::arcface(),
-        (Extractor::Embedding, Convention::Dlib) => Recipe::dlib(),
+        (Extractor::Pixels { robust, .. }, _) => ScoreRecipe::pixels(robust),
+        (Extractor::Embedding, Convention::Arcface) => ScoreRecipe::arcface(),
+        (Extractor::Embedding, Convention::Dlib) => ScoreRecipe::dlib(),
     })
 }
 

@@ -6,4 +6,4 @@ mod shape;
 
 pub use network::{Convolution, Network};
 pub use reader::DlibError;
-pub use shape::{LANDMARKS, Shape, ShapePredictor, Split, Stage};
+pub use shape::{Forest, LANDMARKS, Shape, ShapePredictor, Split};

@@ -13,11 +13,11 @@ pub struct ShapePredictor {
     /// The starting guess, in fractions of the face's box.
     pub mean: Shape,
     /// Applied in order.
-    pub stages: Vec<Stage>,
+    pub stages: Vec<Forest>,
 }
 
 /// One forest. Its trees are complete, equally deep, and stored one after another, breadth first.
-pub struct Stage {
+pub struct Forest {
     /// The pixels that the trees look at: a landmark, and an offset from it in the mean shape's frame.
     pub probes: Vec<(usize, [f32; 2])>,
     /// At least one; each tree has one leaf more.
@@ -30,7 +30,7 @@ pub struct Stage {
 
 /// Go to the first child if the first probe is brighter than the second by more than the threshold.
 pub struct Split {
-    /// Indices of [`Stage::probes`].
+    /// Indices of [`Forest::probes`].
     pub probes: [u16; 2],
     /// In grey levels.
     pub threshold: f32,
@@ -66,8 +66,8 @@ impl ShapePredictor {
     }
 }
 
-impl Stage {
-    /// Adds every tree's nudge to `shape`, given the brightness at each of [`Stage::probes`].
+impl Forest {
+    /// Adds every tree's nudge to `shape`, given the brightness at each of [`Forest::probes`].
     pub fn nudge(&self, brightness: &[f32], shape: &mut Shape) {
         let trees = self.splits.chunks_exact(self.splits_per_tree);
         for (splits, leaves) in trees.zip(self.leaves.chunks_exact(self.splits_per_tree + 1)) {
@@ -85,8 +85,8 @@ impl Stage {
     }
 }
 
-fn read_forest(reader: &mut Reader) -> Result<Stage> {
-    let mut stage = Stage { probes: Vec::new(), splits_per_tree: 0, splits: Vec::new(), leaves: Vec::new() };
+fn read_forest(reader: &mut Reader) -> Result<Forest> {
+    let mut stage = Forest { probes: Vec::new(), splits_per_tree: 0, splits: Vec::new(), leaves: Vec::new() };
     for tree in 0..reader.count()? {
         let splits = reader.list(read_split)?;
         let leaves = reader.list(read_shape)?;

@@ -2,10 +2,10 @@
 
 use crate::models::{Channels, YUNET_HEAD_CHANNELS, YUNET_STRIDES};
 use crate::vision::error::Result;
-use crate::vision::runtime::{Feed, Network};
+use crate::vision::runtime::{InputFormat, Network};
 use crate::vision::{Bounds, Detection, View};
 
-const FEED: Feed = Feed { channels: Channels::Bgr, mean: 0.0, std: 1.0, multiple: 32 };
+const FEED: InputFormat = InputFormat { channels: Channels::Bgr, mean: 0.0, std: 1.0, multiple: 32 };
 /// Weaker responses are dropped.
 const FAINTEST: f32 = 0.5;
 /// A score is the root of a product of two probabilities, so each must reach `FAINTEST²`, whose logit is above this.

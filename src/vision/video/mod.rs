@@ -53,7 +53,7 @@ pub enum VideoError {
 }
 
 /// One stream's decoder.
-pub struct Decoder {
+pub struct VideoDecoder {
     ffmpeg: decoder::Video,
     /// FFmpeg holds a pointer to this, so it is boxed, and is dropped last.
     memory: Box<DecoderMemory>,
@@ -70,7 +70,7 @@ pub fn silence_ffmpeg() {
     SILENCED.call_once(|| unsafe { ffmpeg_next::ffi::av_log_set_callback(None) });
 }
 
-impl Decoder {
+impl VideoDecoder {
     /// A decoder that expects a key frame first.
     pub fn new(codec: Codec, memory: DecoderMemory) -> Result<Self, VideoError> {
         let id = match codec {

@@ -104,11 +104,13 @@ fn is_root() -> bool {
     unsafe { libc::geteuid() == 0 }
 }
 
-/// Makes two tests of each `async fn(Daemon)`: one on SQLite and one on PostgreSQL.
+/// Makes two tests of each `async fn(Daemon)`: one on SQLite and one on PostgreSQL. Attributes before
+/// a name go on the first.
 macro_rules! on_both_databases {
-    ($($test:ident),+ $(,)?) => {$(
+    ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {$(
         mod $test {
             #[tokio::test]
+            $(#[$attribute])*
             async fn sqlite() {
                 super::$test(crate::support::Daemon::start()).await;
             }

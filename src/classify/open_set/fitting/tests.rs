@@ -40,7 +40,7 @@ fn easy_training() -> Training {
 }
 
 fn fit(training: &Training) -> Calibration {
-    Calibration::fit(Recipe::arcface(), training).unwrap()
+    Calibration::fit(ScoreRecipe::arcface(), training).unwrap()
 }
 
 #[test]
@@ -95,5 +95,5 @@ fn a_set_from_one_camera_widens_the_margins() {
         .same_camera
         .push((7000..7030).map(|person| drawn_together(&PEOPLE.photos(person, 0..6), 0.4)).collect());
     let margins = fit(&training).margins();
-    assert!(margins.sitting > Recipe::arcface().sitting_margin && margins.look_alike >= margins.sitting);
+    assert!(margins.sitting > ScoreRecipe::arcface().sitting_margin && margins.look_alike >= margins.sitting);
 }

@@ -6,9 +6,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView1};
+use ndarray::{Array2, ArrayView1, Axis};
 
 use super::features::fresh_features;
+use crate::classify::open_set::Recognizer;
 use crate::gallery::{Gallery, Recipe};
 use crate::id::{SampleId, SubjectId};
 use crate::pipeline::Pool;
@@ -46,8 +47,12 @@ pub(in crate::service) async fn erase_visits_like(
     if samples.is_empty() {
         return Ok(());
     }
-    let recognizer = recipe.recognizer.clone();
-    let person = Arc::new(compute(move || recognizer.fit(samples.view())).await?);
+    let mut alone = recipe.recognizer.clone();
+    let alone = compute(move || {
+        alone.insert(subject.0, alone.fit(samples.view()));
+        alone
+    })
+    .await?;
 
     for ids in nameless.chunks(VISITS_PER_READ) {
         let mut faces = change.writer.visits().features(ids, &recipe.model).await?;
@@ -57,13 +62,8 @@ pub(in crate::service) async fn erase_visits_like(
             faces.extend(fresh_features(stills, unmoved, gallery.extractor).await?);
         }
         faces.retain(|(_, features)| features.len() == recipe.dimensions);
-        let (recognizer, person, gallery) = (recipe.recognizer.clone(), person.clone(), gallery.clone());
-        let matches = move |(_, features): &(i64, Vec<f32>)| {
-            let face = ArrayView1::from(features);
-            recognizer.compare(&person, face) > recognizer.claim_threshold() && !gallery.bars(subject, face)
-        };
-        let matching =
-            compute(move || Vec::from_iter(faces.into_iter().filter(matches).map(|(id, _)| id))).await?;
+        let (alone, gallery) = (alone.clone(), gallery.clone());
+        let matching = compute(move || matching_faces(&faces, &alone, &gallery, subject)).await?;
         if !matching.is_empty() {
             // The other visits of the same unknown face go too, though they match less well.
             let mut doomed = change.writer.visits().grouped_with(&matching).await?;
@@ -72,6 +72,21 @@ pub(in crate::service) async fn erase_visits_like(
         }
     }
     Ok(())
+}
+
+/// The ids of those `faces` that are accepted as `subject`, who is the one person in `alone`.
+fn matching_faces(
+    faces: &[(i64, Vec<f32>)],
+    alone: &Recognizer,
+    gallery: &Gallery,
+    subject: SubjectId,
+) -> Vec<i64> {
+    let probes = Vec::from_iter(faces.iter().map(|(_, features)| ArrayView1::from(features)));
+    let scores = ndarray::stack(Axis(0), &probes).ok().and_then(|all| alone.scores(subject.0, all.view()));
+    let (threshold, scored) =
+        (alone.claim_threshold(), faces.iter().zip(probes).zip(scores.unwrap_or_default()));
+    let accepted = scored.filter(|&((_, face), score)| score > threshold && !gallery.bars(subject, face));
+    accepted.map(|(((id, _), _), _)| *id).collect()
 }
 
 /// The features of a subject's samples, one a row, computed again if another model made them.

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,8 +52,7 @@ def fill(database: Path, start: int) -> None:
         model, size = db.execute("SELECT model, length(features) FROM samples").fetchone()
         indexes = db.execute(
             "SELECT name, sql FROM sqlite_schema WHERE type = 'index' AND tbl_name = 'visits'"
-        )
-        indexes = list(indexes)
+        ).fetchall()
         for name, _ in indexes:
             db.execute(f"DROP INDEX {name}")
         places = ", ".join("?" * len(COLUMNS.split(",")))
@@ -118,9 +118,7 @@ def queries() -> bool:
         for name, chosen in filters.items():
             method, extra = ("SearchVisits", search) if name == "photo" else ("ListVisits", {})
             calls = [chosen | span for span in spans.values()]
-            times = [
-                millis(lambda q=query, m=method, e=extra: api.call(m, query=q, **e), 7) for query in calls
-            ]  # type: ignore[misc]
+            times = [millis(partial(api.call, method, query=query, **extra), 7) for query in calls]
             print(f"{name:22}", *(f"{statistics.median(t):7.1f} /{max(t):5.1f}" for t in times))
             slowest = max(slowest, *map(statistics.median, times))
 

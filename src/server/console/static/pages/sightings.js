@@ -76,7 +76,8 @@ export async function sightingsPage(view) {
   const first = await list(signal);
   const summary = "The best look at each face that a camera saw lately";
   if (!first.enabled) {
-    const advice = "This daemon keeps no faces from its cameras. To keep them, start it without --sightings 0:";
+    const advice =
+      "This daemon keeps no faces from its cameras. To keep them, start it without --sightings 0:";
     const off = empty("ban", "Sightings are off", advice, command("rlrc serve"));
     return [heading("Sightings", summary), off];
   }

@@ -19,5 +19,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=src/vision/picture/libjpeg.c");
     cc::Build::new().file("src/vision/picture/libjpeg.c").compile("rlrc_libjpeg");
     println!("cargo::rustc-link-lib=jpeg");
+    println!("cargo::rerun-if-changed=src/vision/picture/libheif.c");
+    cc::Build::new().file("src/vision/picture/libheif.c").compile("rlrc_libheif");
+    println!("cargo::rustc-link-lib=heif");
     Ok(())
 }

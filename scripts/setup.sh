@@ -4,10 +4,10 @@
 # Usage: scripts/setup.sh build|demo|test|ci
 set -euo pipefail
 
-build=(clang libclang-dev g++ make dpkg-dev pkg-config libopencv-dev opencv-data
+build=(clang libclang-dev g++ make dpkg-dev pkg-config libopencv-dev opencv-data libheif-dev
     libavcodec-dev libavformat-dev libavutil-dev libswscale-dev python3-pip python3-venv ca-certificates)
 demo=("${build[@]}" ffmpeg)
-test=("${demo[@]}" openssl)
+test=("${demo[@]}" openssl libheif-examples)
 # shellcheck disable=SC2034 # The lists are chosen by name.
 ci=("${test[@]}" postgresql prometheus shellcheck qemu-user mosquitto mosquitto-clients systemd)
 ci+=(chromium)

@@ -12,7 +12,18 @@ const IMAGES: &[&str] = &[
 const VIDEOS: &[&str] =
     &["3gp", "avi", "gif", "h264", "h265", "m4v", "mkv", "mov", "mp4", "mpeg", "mpg", "mts", "webm", "wmv"];
 /// Folders that archivers and file servers add beside people's own.
-const SYSTEM_FOLDERS: &[&str] = &["__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"];
+const SYSTEM_FOLDERS: &[&str] = &[
+    "__MACOSX",
+    "@eaDir",
+    "@Recycle",
+    "@Recently-Snapshot",
+    "#recycle",
+    "#snapshot",
+    "$RECYCLE.BIN",
+    "RECYCLER",
+    "lost+found",
+    "System Volume Information",
+];
 
 /// A folder could not be listed.
 #[derive(Debug, thiserror::Error)]
@@ -57,13 +68,16 @@ fn is_image(path: &Path) -> bool {
 }
 
 fn starts_like_a_still(path: &Path) -> bool {
-    use imagesize::ImageType::{Jpeg, Png, Tiff, Webp};
+    use imagesize::ImageType::{Heif, Jpeg, Png, Tiff, Webp};
     use io::Read;
 
     let mut header = [0; 32];
     path.is_file()
         && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok()
-        && matches!(imagesize::image_type(&header), Ok(Jpeg | Png | Tiff | Webp))
+        && matches!(
+            imagesize::image_type(&header),
+            Ok(Heif(imagesize::Compression::Hevc) | Jpeg | Png | Tiff | Webp)
+        )
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
@@ -80,7 +94,8 @@ fn entries(folder: &Path, wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>
         .map_err(|cause| FolderError { path: folder.to_owned(), cause })?;
     paths.retain(|path| {
         let name = name_of(path);
-        !name.starts_with('.') && !SYSTEM_FOLDERS.contains(&&*name) && wanted(path)
+        let is_system = SYSTEM_FOLDERS.iter().any(|system| name.eq_ignore_ascii_case(system));
+        !name.starts_with('.') && !is_system && wanted(path)
     });
     paths.sort_by(|a, b| natord::compare(&name_of(a), &name_of(b)).then_with(|| a.cmp(b)));
     Ok(paths)

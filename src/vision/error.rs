@@ -4,7 +4,7 @@ use super::picture::{LayoutError, MAX_PIXELS, MAX_SIDE};
 use super::pixels::PixelsError;
 use crate::models::PackError;
 
-const ACCEPTED: &str = "JPEG, PNG, WebP, BMP, TIFF or PNM";
+const ACCEPTED: &str = "JPEG, HEIC, PNG, WebP, BMP, TIFF or PNM";
 
 /// A picture cannot be used, or the models failed.
 #[derive(Debug, thiserror::Error)]

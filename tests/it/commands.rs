@@ -22,6 +22,9 @@ async fn import_passes_over_junk_and_can_be_repeated() {
         ("Ann/no extension", faces::photo(A, 9)),
         ("Sa\u{301}nchez/1.webp", faces::encode(&faces::canvas(220, 240, &[(B, 1, 64, 64)]), ".webp")),
         ("__MACOSX/1.jpg", faces::photo(C, 1)),
+        ("#recycle/1.jpg", faces::photo(C, 1)),
+        ("@eaDir/1.jpg", faces::photo(C, 1)),
+        ("$Recycle.Bin/1.jpg", faces::photo(C, 1)),
     ] {
         write(&folder.join(name), content);
     }
@@ -36,10 +39,10 @@ async fn import_passes_over_junk_and_can_be_repeated() {
         assert_eq!(daemon.subjects().await, [("Ann".to_owned(), 3), ("S\u{e1}nchez".to_owned(), 1)]);
     }
 
-    write(&folder.join("Cy/1.heic"), b"\0\0\0\x18ftypheic\0\0\0\0mif1heic\0\0\0\0\0\0\0\0\0\0\0\0");
+    write(&folder.join("Cy/1.avif"), b"\0\0\0\x18ftypavif\0\0\0\0mif1avif\0\0\0\0\0\0\0\0\0\0\0\0");
     write(&folder.join("Cy/2.jpg"), faces::photo(C, 2));
     let refusal = daemon.refusal(&["import", text(&folder)]);
-    assert!(refusal.contains("1.heic: HEI") && refusal.contains("convert"), "{refusal}");
+    assert!(refusal.contains("1.avif: AVIF") && refusal.contains("convert"), "{refusal}");
     assert!(daemon.subjects().await.contains(&("Cy".to_owned(), 1)));
 }
 

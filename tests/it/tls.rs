@@ -147,3 +147,16 @@ async fn a_webhook_trusts_a_self_signed_receiver_only_when_told_to() {
     let _camera = Camera::open(&trusting.client(), "door").await;
     receiver.line(&["webhook-signature"]).await;
 }
+
+#[tokio::test]
+async fn the_python_example_runs_from_anywhere_and_trusts_the_given_certificate() {
+    let own = SelfSigned::new("-subj /CN=localhost -addext subjectAltName=IP:127.0.0.1");
+    let daemon = own.daemon(&[]);
+    std::fs::copy(project("examples/camera.py"), daemon.path("camera.py")).unwrap();
+    crate::support::faces::write_frames(&daemon.path("frames"), &[crate::support::faces::A], 1);
+    let mut example = Command::new(crate::support::provided("RLRC_TEST_PYTHON"));
+    example.current_dir(daemon.path("")).args(["camera.py", "frames/0.jpg"]);
+    example.envs([("RLRC_SERVER", &daemon.grpc), ("RLRC_TOKEN", &daemon.token)]);
+    assert!(!example.output().unwrap().status.success());
+    assert_eq!(output_of(example.env("RLRC_CA_CERT", &own.certificate)).trim(), "frame 0: ?");
+}

@@ -7,8 +7,8 @@ use opencv::core::{CV_8UC3, Mat, MatTraitConst, MatTraitManual, Rect, Scalar, Si
 use opencv::imgcodecs;
 
 use super::header::Format;
-use super::libjpeg;
 use super::resize::resize;
+use super::{libheif, libjpeg};
 use crate::stage::Stage;
 use crate::vision::Bounds;
 use crate::vision::error::Result;
@@ -83,8 +83,12 @@ impl EncodedImage {
     }
 
     fn decode_all(&self) -> Option<Part> {
+        let place = self.whole(1);
+        if self.format == Format::Heic {
+            return Some(Part { reduction: 1, place, image: libheif::decode(&self.file, place.size())? });
+        }
         let flags = imgcodecs::IMREAD_COLOR | imgcodecs::IMREAD_IGNORE_ORIENTATION;
-        let (image, place) = (imgcodecs::imdecode(&&self.file[..], flags).ok()?, self.whole(1));
+        let image = imgcodecs::imdecode(&&self.file[..], flags).ok()?;
         (Size::new(image.cols(), image.rows()) == place.size()).then_some(Part { reduction: 1, place, image })
     }
 

@@ -2,11 +2,12 @@
 
 use std::io::Cursor;
 
+use bytes::Bytes;
 use exif::{Context, Exif, In, Tag};
 use imagesize::{Compression, ImageType};
 
 use super::orientation::Orientation;
-use super::{MAX_PIXELS, jpeg};
+use super::{MAX_PIXELS, jpeg, libheif, libjpeg};
 use crate::vision::VisionError;
 use crate::vision::error::Result;
 
@@ -21,6 +22,7 @@ pub(super) enum Format {
     Jpeg,
     /// A JPEG of printing inks, which only OpenCV turns into colours.
     CmykJpeg,
+    Heic,
     Png,
     Webp,
     Bmp,
@@ -46,7 +48,7 @@ impl Format {
             Ok(ImageType::Tiff) => Ok(Self::Tiff),
             Ok(ImageType::Pnm) => Ok(Self::Pnm),
             Ok(ImageType::Heif(Compression::Av1)) => unsupported("AVIF", "heif-convert photo.avif photo.jpg"),
-            Ok(ImageType::Heif(_)) => unsupported("HEIC", "heif-convert photo.heic photo.jpg"),
+            Ok(ImageType::Heif(_)) => Ok(Self::Heic),
             Ok(ImageType::Jxl) => unsupported("JPEG XL", "djxl photo.jxl photo.jpg"),
             Ok(ImageType::Gif) => unsupported("GIF", "ffmpeg -i photo.gif -frames:v 1 photo.png"),
             _ => Err(VisionError::UnknownFormat),
@@ -56,6 +58,7 @@ impl Format {
     pub fn damaged(self) -> VisionError {
         VisionError::Damaged(match self {
             Self::Jpeg | Self::CmykJpeg => "JPEG",
+            Self::Heic => "HEIC",
             Self::Png => "PNG",
             Self::Webp => "WebP",
             Self::Bmp => "BMP",
@@ -71,6 +74,8 @@ pub(super) struct Header {
     pub sides: [u64; 2],
     /// What remains to be done to the decoder's output.
     pub orientation: Orientation,
+    /// For a JPEG with no end marker, how many of its bytes may be the picture's.
+    unended_length: Option<usize>,
 }
 
 impl Header {
@@ -83,7 +88,15 @@ impl Header {
             let tags = outline.exif.and_then(|block| salvaged(exif_reader.read_raw(block.to_vec())));
             let orientation = orientation(tags);
             let format = if outline.components == CMYK { Format::CmykJpeg } else { format };
-            return Ok(Self { format, sides: outline.sides.map(u64::from), orientation });
+            let (sides, unended_length) = (outline.sides.map(u64::from), outline.unended_length);
+            return Ok(Self { format, sides, orientation, unended_length });
+        }
+        if format == Format::Heic {
+            let sides = libheif::sides(file).ok_or(format.damaged())?.map(u64::from);
+            // Where the file has a turn of its own, libheif applies it, and the EXIF tag only repeats it.
+            let tags = || salvaged(exif_reader.read_from_container(&mut Cursor::new(file)));
+            let orientation = orientation((!libheif::has_own_turn(file)).then(tags).flatten());
+            return Ok(Self { format, sides, orientation, unended_length: None });
         }
         let size = imagesize::blob_size(file).map_err(|_| format.damaged())?;
         let sides = [size.width as u64, size.height as u64];
@@ -97,15 +110,26 @@ impl Header {
                 (orientation(Some(tags)).sides(sides), Orientation::default())
             }
             Format::Png | Format::Webp => (sides, orientation(tags())),
-            Format::Jpeg | Format::CmykJpeg | Format::Pnm => (sides, Orientation::default()),
+            Format::Jpeg | Format::CmykJpeg | Format::Heic | Format::Pnm => (sides, Orientation::default()),
         };
-        Ok(Self { format, sides, orientation })
+        Ok(Self { format, sides, orientation, unended_length: None })
     }
 
-    /// Refuses a truncated PNG, which libpng would complain about on standard error.
-    pub fn check_complete(&self, file: &[u8]) -> Result<()> {
-        let truncated = self.format == Format::Png && memchr::memmem::rfind(file, PNG_END).is_none();
-        if truncated { Err(self.format.damaged()) } else { Ok(()) }
+    /// The file as its decoder needs it, unless it is cut short. Check the limits on its size first.
+    pub fn complete(&self, file: Bytes) -> Result<Bytes> {
+        if let Some(length) = self.unended_length {
+            // Some makers write a trailer of their own in place of the end marker. Only decoding down to
+            // the last row tells such a file from one that lacks rows.
+            const REDUCTION: u8 = 8;
+            let ended = [&file[..length], &jpeg::END].concat();
+            let last_row = (self.sides[1].div_ceil(REDUCTION.into()) - 1) as u16;
+            let corner = libjpeg::Area { x: 0, y: last_row, width: 1, height: 1 };
+            let is_whole = libjpeg::decode(&ended, REDUCTION, &corner, &mut [0; 3]);
+            return if is_whole { Ok(ended.into()) } else { Err(self.format.damaged()) };
+        }
+        // libpng would complain about a truncated file on standard error.
+        let truncated = self.format == Format::Png && memchr::memmem::rfind(&file, PNG_END).is_none();
+        if truncated { Err(self.format.damaged()) } else { Ok(file) }
     }
 }
 

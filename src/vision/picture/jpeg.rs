@@ -4,13 +4,15 @@
 
 const MARKER: u8 = 0xff;
 const END_OF_IMAGE: u8 = 0xd9;
+/// The marker that ends a JPEG.
+pub const END: [u8; 2] = [MARKER, END_OF_IMAGE];
 const START_OF_SCAN: u8 = 0xda;
 const APP1: u8 = 0xe1;
 const EXIF_PREFIX: &[u8] = b"Exif\0\0";
 /// Encoders write about ten. Each costs a pass over the whole image, however short it is.
 const MAX_SCANS: usize = 100;
 
-/// What a complete JPEG says about itself.
+/// What a JPEG says about itself.
 #[derive(Debug)]
 pub struct Outline<'a> {
     /// Width and height, as stored.
@@ -19,29 +21,30 @@ pub struct Outline<'a> {
     pub components: u8,
     /// The EXIF block, which starts with a TIFF header.
     pub exif: Option<&'a [u8]>,
+    /// Set if there is no end marker: the length up to which the file reads as a JPEG. It may lack rows.
+    pub unended_length: Option<usize>,
 }
 
-/// `None` unless there is a frame header, then image data, then the end marker.
+/// `None` unless there is a frame header, and then image data.
 pub fn outline(file: &[u8]) -> Option<Outline<'_>> {
     let (mut rest, mut frame, mut exif, mut scans) = (file, None, None, 0);
-    loop {
-        rest = &rest[memchr::memchr(MARKER, rest)? + 1..];
-        let code = *rest.first()?;
-        match code {
-            END_OF_IMAGE => {
-                return frame.filter(|_| scans > 0).map(|(sides, components)| Outline {
-                    sides,
-                    components,
-                    exif,
-                });
-            }
+    let unended_length = loop {
+        let Some(marker) = memchr::memchr(MARKER, rest) else { break Some(file.len()) };
+        rest = &rest[marker + 1..];
+        let before_marker = Some(file.len() - rest.len() - 1);
+        let code = match rest.first() {
+            Some(&END_OF_IMAGE) => break None,
             // An escaped data byte, padding, and the markers that have no segment.
-            0x00 | 0x01 | 0xd0..=0xd8 | MARKER => continue,
-            _ => {}
-        }
-        let length = usize::from(number(rest, 1)?);
-        let segment = rest.get(3..1 + length)?;
-        rest = &rest[1 + length..];
+            Some(0x00 | 0x01 | 0xd0..=0xd8 | &MARKER) => continue,
+            // No JPEG has these after its image data, so a trailer has begun.
+            Some(0x02..=0xbf) if scans > 0 => break before_marker,
+            Some(&code) => code,
+            None => break before_marker,
+        };
+        let Some(segment) = number(rest, 1).and_then(|length| rest.get(3..1 + usize::from(length))) else {
+            break before_marker;
+        };
+        rest = &rest[3 + segment.len()..];
         match code {
             // The frame headers; the three codes between them are tables.
             0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf if frame.is_none() => {
@@ -52,7 +55,9 @@ pub fn outline(file: &[u8]) -> Option<Outline<'_>> {
             START_OF_SCAN => scans += 1,
             _ => {}
         }
-    }
+    };
+    let (sides, components) = frame.filter(|_| scans > 0)?;
+    Some(Outline { sides, components, exif, unended_length })
 }
 
 fn number(bytes: &[u8], offset: usize) -> Option<u16> {
@@ -72,7 +77,11 @@ mod tests {
         let file = [START, SCAN, b"\xff\xd9"].concat();
         let found = outline(&file).unwrap();
         assert_eq!((found.sides, found.exif), ([640, 480], Some(&b"\xff\xd9II"[..])));
-        assert!((0..file.len()).all(|length| outline(&file[..length]).is_none()));
+        assert!(
+            (0..file.len())
+                .all(|length| outline(&file[..length]).is_none_or(|cut| cut.unended_length.is_some()))
+        );
+        assert_eq!(found.unended_length, None);
     }
 
     #[test]

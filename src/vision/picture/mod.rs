@@ -4,6 +4,7 @@ mod encoded;
 mod header;
 mod jpeg;
 mod layout;
+mod libheif;
 mod libjpeg;
 mod orientation;
 mod raw;
@@ -63,7 +64,7 @@ impl Picture {
             Source::Encoded(file) => {
                 let header = Header::read(&file)?;
                 let sides = within_limits(header.sides)?;
-                header.check_complete(&file)?;
+                let file = header.complete(file)?;
                 (Pixels::Encoded(EncodedImage::new(file, header.format, sides)), sides, header.orientation)
             }
             Source::Raw { format, width, height, stride, data } => {

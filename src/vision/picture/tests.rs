@@ -128,6 +128,73 @@ fn a_truncated_file_is_an_error_in_every_format() {
     }
 }
 
+fn decoded(file: Vec<u8>) -> View {
+    let mut picture = Picture::open(Source::Encoded(file.into()), Rotation::None).unwrap();
+    picture.view(&picture.bounds(), 1.0).unwrap()
+}
+
+#[test]
+fn a_whole_jpeg_needs_no_end_marker_but_needs_every_row() {
+    for setting in [
+        [imgcodecs::IMWRITE_JPEG_PROGRESSIVE, 0],
+        [imgcodecs::IMWRITE_JPEG_PROGRESSIVE, 1],
+        [imgcodecs::IMWRITE_JPEG_RST_INTERVAL, 4],
+    ] {
+        let mut file = Vector::<u8>::new();
+        imgcodecs::imencode(".jpg", &gradient(), &mut file, &Vector::from_slice(&setting)).unwrap();
+        let file = file.to_vec();
+        for trailer in [&b""[..], b"a trailer", b"\0\0\xff\x31SEFT", b"\xff\xe5\x7f\x7f"] {
+            let with_trailer = |length| [&file[..length], trailer].concat();
+            assert_eq!(decoded(with_trailer(file.len() - 2)).pixels(), decoded(file.clone()).pixels());
+            let cut =
+                Picture::open(Source::Encoded(with_trailer(file.len() * 9 / 10).into()), Rotation::None);
+            assert!(cut.is_err(), "{setting:?} {trailer:?}");
+        }
+    }
+}
+
+/// A HEIC file of the gradient, which libheif's own encoder makes from `picture`.
+fn heic(name: &str, picture: Vec<u8>) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), picture).unwrap();
+    let mut encoder = std::process::Command::new("heif-enc");
+    let made = encoder.current_dir(&folder).args(["-q", "90", "-o", "made.heic", name]).output().unwrap();
+    assert!(made.status.success(), "{made:?}");
+    std::fs::read(folder.path().join("made.heic")).unwrap()
+}
+
+#[test]
+fn a_heic_file_shows_what_its_jpeg_shows_also_when_turned() {
+    let plain = encoded(".jpg", &gradient());
+    let exif = b"\xff\xe1\0\x22Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
+    let turned = [&plain[..2], exif, &plain[2..]].concat();
+    // An iPhone writes both the EXIF tag and a box that turns the picture. Here that replaces an optional box.
+    let mut as_iphone = heic("photo.jpg", turned.clone());
+    let optional = memchr::memmem::find(&as_iphone, b"pixi").unwrap();
+    as_iphone[optional..optional + 5].copy_from_slice(b"irot\x03");
+    for (heic, jpeg) in [
+        (heic("photo.jpg", plain.clone()), plain),
+        (heic("photo.jpg", turned.clone()), turned.clone()),
+        (as_iphone, turned),
+    ] {
+        let (found, expected) = (decoded(heic), decoded(jpeg));
+        assert_eq!(found.sides(), expected.sides());
+        let pairs = found.pixels().as_flattened().iter().zip(expected.pixels().as_flattened());
+        assert!(pairs.map(|(a, b)| a.abs_diff(*b)).max().unwrap() <= 8);
+    }
+}
+
+#[test]
+fn a_heic_file_is_held_to_the_limits_and_must_be_whole() {
+    let mut file = heic("photo.png", encoded(".png", &gradient()));
+    assert!(refusal(file[..file.len() * 9 / 10].to_vec()).1.contains("cut short"));
+    for size in Vec::from_iter(memchr::memmem::find_iter(&file, b"ispe")) {
+        file[size + 8..size + 16].copy_from_slice(&[20_000u32.to_be_bytes(); 2].concat());
+    }
+    let (fault, message) = refusal(file);
+    assert!(fault == Fault::TooLarge && message.contains("20000x20000"), "{message}");
+}
+
 #[test]
 fn a_jpeg_with_a_hole_in_it_is_an_error() {
     let file = encoded(".jpg", &gradient());
@@ -147,7 +214,9 @@ fn a_header_past_the_limits_is_refused_before_decoding() {
 #[test]
 fn other_formats_are_named_or_refused_and_reach_no_decoder() {
     let heic = b"\0\0\0\x18ftypheic\0\0\0\0mif1heic\0\0\0\0meta".to_vec();
-    assert!(refusal(heic).1.starts_with("HEIC images are not supported: convert to JPEG"));
+    assert!(refusal(heic).1.contains("HEIC image is damaged"));
+    let avif = b"\0\0\0\x18ftypavif\0\0\0\0mif1avif\0\0\0\0meta".to_vec();
+    assert!(refusal(avif).1.starts_with("AVIF images are not supported: convert to JPEG"));
     assert!(refusal(Vec::new()).1.contains("empty"));
     let mut disguised = encoded(".bmp", &gradient());
     disguised[128..132].copy_from_slice(b"DICM");

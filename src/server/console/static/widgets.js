@@ -141,7 +141,7 @@ export function toast(tone, ...children) {
 export function dropZone({ label, multiple, signal }, take) {
   const accept = "image/*,.pgm,.ppm";
   const input = el("input", { type: "file", className: "unseen", accept, multiple });
-  const hint = el("span", "muted", "Drop, paste or choose JPEG, PNG, WebP, BMP or TIFF files");
+  const hint = el("span", "muted", "Drop, paste or choose JPEG, HEIC, PNG, WebP, BMP or TIFF files");
   const zone = el("label", "drop", input, icon("upload"), el("span", "", el("strong", "", label), hint));
   const offer = (/** @type {FileList | null | undefined} */ files) => files?.length && take([...files]);
   input.onchange = () => {

@@ -13,6 +13,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // `Bytes` fields share the receive buffer, so a frame is not copied on its way to a worker.
     tonic_prost_build::configure()
         .bytes(".")
+        .btree_map(".")
         .codec_path("crate::proto::codec::Codec")
         .compile_fds(descriptors)?;
 

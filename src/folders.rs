@@ -58,6 +58,14 @@ pub fn people(folder: &Path) -> Result<Vec<Person>, FolderError> {
     Ok(folders.into_iter().map(|folder| Person { name: name_of(&folder).into_owned(), folder }).collect())
 }
 
+/// The name of the person in a file such as `Ada Lovelace.jpg`.
+pub fn person_in(file: &Path) -> String {
+    // The end of `J. Smith` is no extension.
+    let has_known = has_extension(file, IMAGES) || has_extension(file, VIDEOS);
+    if has_known { file.file_stem().unwrap_or_default().to_string_lossy() } else { name_of(file) }
+        .into_owned()
+}
+
 /// Whether `path` holds a video. Content that is plainly a still image overrules the extension.
 pub fn is_video(path: &Path) -> bool {
     has_extension(path, VIDEOS) && !path.is_dir() && !starts_like_a_still(path)

@@ -10,6 +10,8 @@ use unicode_normalization::char::is_combining_mark;
 /// The most characters in a name.
 pub const LONGEST: usize = 256;
 
+const APOSTROPHES: &str = "'`\u{2018}\u{2019}\u{2bb}\u{2bc}";
+
 /// One line of any text, trimmed and composed (NFC), so that a name typed in two ways is one name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Name(Arc<str>);
@@ -52,13 +54,63 @@ impl Name {
     }
 }
 
-/// `text` without case or accents, for searching.
+/// `text` as people search for it and sort it: lower-case words with no accents or apostrophes. Latin letters
+/// take their plain English spelling, so `Ł` is `l` and `ß` is `ss`. Other scripts keep their letters.
 pub fn folded(text: &str) -> String {
-    // A search folds every name in the gallery, and most need no tables.
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
+    let mut folded = String::with_capacity(text.len());
+    for c in text.nfkd().filter(|&c| !is_combining_mark(c) && !is_invisible(c) && !APOSTROPHES.contains(c)) {
+        match c {
+            _ if !c.is_alphanumeric() => folded.push(' '),
+            '\u{c0}'..='\u{2af}' | '\u{1e00}'..='\u{1eff}' => {
+                folded.push_str(&deunicode::deunicode_char(c).unwrap_or_default().to_lowercase());
+            }
+            _ => folded.extend(lower_case(c)),
+        }
     }
-    text.nfd().filter(|&c| !is_combining_mark(c)).flat_map(char::to_lowercase).collect()
+    Vec::from_iter(folded.split_whitespace()).join(" ")
+}
+
+/// `text` without case, spaces or invisible characters. Names that agree in this are easily confused.
+pub fn skeleton(text: &str) -> String {
+    text.nfkc().filter(|&c| !c.is_whitespace() && !is_invisible(c)).flat_map(lower_case).collect()
+}
+
+/// By way of the capital, so that a letter with two small forms, such as the Greek sigma, gets one.
+fn lower_case(c: char) -> impl Iterator<Item = char> {
+    c.to_uppercase().flat_map(char::to_lowercase)
+}
+
+/// Whether `c` shows nothing: a soft hyphen, a joiner, a mark of direction, a filler or a variation selector.
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}'..='\u{1160}' | '\u{17b4}'..='\u{17b5}'
+        | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
+        | '\u{2800}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' | '\u{e0000}'..='\u{e0fff}')
+}
+
+/// What someone typed to find a person: parts of the name, in any order.
+pub struct Search {
+    typed: Name,
+    words: Vec<String>,
+}
+
+impl Search {
+    /// The search for `typed`.
+    pub fn new(typed: Name) -> Self {
+        Self { words: folded(&typed).split_whitespace().map(str::to_owned).collect(), typed }
+    }
+
+    /// Whether it finds `name`, whose [`folded`] form is given too. Mere punctuation is sought as typed.
+    pub fn finds(&self, name: &str, folded: &str) -> bool {
+        if self.words.is_empty() {
+            return name.contains(&*self.typed);
+        }
+        self.words.iter().all(|word| folded.contains(word))
+    }
+
+    /// The text as it was typed.
+    pub fn typed(&self) -> &Name {
+        &self.typed
+    }
 }
 
 impl Deref for Name {
@@ -99,6 +151,8 @@ mod tests {
     #[test]
     fn search_ignores_case_and_accents() {
         assert_eq!(folded("SÁNCHEZ"), "sanchez");
+        assert_eq!(folded(" Łukasz  O’Brien-Weiß 李雷"), "lukasz obrien weiss 李雷");
+        assert_eq!(folded("ΟΔΟΣ"), folded("οδός"));
     }
 
     proptest! {

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{GalleryScope, Hash, Permission, Role, Token};
+use super::{GalleryScope, Hash, Role, Token};
 use crate::id::GalleryId;
 use crate::name::Name;
 use crate::store::rows;
@@ -42,9 +42,9 @@ impl Keyring {
         self.0.values()
     }
 
-    /// How many tokens can make other tokens.
+    /// How many tokens can make other tokens, and never expire.
     pub fn managers(&self) -> usize {
-        self.iter().filter(|token| token.may(Permission::Manage).is_ok()).count()
+        self.iter().filter(|token| token.is_lasting_manager()).count()
     }
 }
 
@@ -57,6 +57,7 @@ fn token(row: rows::Token) -> Option<Token> {
             .then(|| GalleryScope { name: Name::stored(&row.gallery), id: row.gallery_id.map(GalleryId) }),
         cameras: row.cameras.iter().map(|camera| Name::stored(camera)).collect(),
         created: row.created,
+        expires: row.expires,
         hash: Hash(row.hash),
         revoked: CancellationToken::new(),
     })

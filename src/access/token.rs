@@ -3,6 +3,7 @@ use tokio_util::sync::CancellationToken;
 use super::Hash;
 use crate::id::GalleryId;
 use crate::name::Name;
+use crate::store::rows;
 
 /// What a token is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,6 +44,8 @@ pub struct Token {
     pub cameras: Vec<Name>,
     /// Microseconds since 1970.
     pub created: i64,
+    /// When it stops working, likewise.
+    pub expires: Option<i64>,
     /// The hash of its secret.
     pub hash: Hash,
     /// Cancelled when the token is revoked. A session's copy is also cancelled when the session ends.
@@ -70,6 +73,8 @@ pub enum Denied {
     GalleryGone(String),
     #[error("this token may not stream as camera {0:?}")]
     Camera(String),
+    #[error("cross-site requests are refused")]
+    CrossSite,
     #[error("a session cannot start another session")]
     Session,
 }
@@ -94,6 +99,16 @@ impl Role {
 }
 
 impl Token {
+    /// Whether its time is up.
+    pub fn has_expired(&self) -> bool {
+        self.expires.is_some_and(|expires| expires <= rows::now())
+    }
+
+    /// Whether it can make other tokens, and never expires. A site always keeps one such token.
+    pub fn is_lasting_manager(&self) -> bool {
+        self.expires.is_none() && self.may(Permission::Manage).is_ok()
+    }
+
     /// Checks the role.
     pub fn may(&self, permission: Permission) -> Result<(), Denied> {
         match (self.role, permission, &self.gallery) {

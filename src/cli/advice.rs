@@ -2,6 +2,7 @@
 
 use tonic::Status;
 
+use super::faces::box_text;
 use crate::proto::{ErrorReason, Outcome, Verdict};
 
 const CHOOSE_A_FACE: &str = "use --face center or --face largest";
@@ -14,7 +15,15 @@ pub fn for_status(status: &Status) -> String {
 /// What became of a picture that was offered for enrolment, with advice if there is any.
 pub fn for_verdict(verdict: &Verdict) -> String {
     let advice = match verdict.outcome() {
-        Outcome::SeveralFaces => Some(CHOOSE_A_FACE),
+        Outcome::SeveralFaces => {
+            let listed =
+                verdict.faces.iter().enumerate().map(|(index, &at)| format!("{index} ({})", box_text(at)));
+            let listed = Vec::from_iter(listed).join(", ");
+            return format!(
+                "{}: {CHOOSE_A_FACE}, or give --face one of these numbers: {listed}",
+                verdict.message
+            );
+        }
         Outcome::OtherPerson => Some("use --force if it is not"),
         Outcome::Unlike => Some("use --force if it is the same person"),
         _ => None,
@@ -33,6 +42,9 @@ pub fn for_reason(reason: ErrorReason) -> Option<&'static str> {
         ErrorReason::DatabaseDamaged => "move it aside, start the daemon again and run `rlrc restore`",
         ErrorReason::SightingChanged => "look at `rlrc sightings list` again",
         ErrorReason::NoLivenessNetworks => "run `rlrc models install` on its machine, and restart it",
+        ErrorReason::AmbiguousName => "choose one with --by id or --by external-id",
+        ErrorReason::NameTaken => "use that name for the same person, or give another person an external id",
+        ErrorReason::UnlikeSubjects => "use --force if they are",
         ErrorReason::Unspecified => return None,
     })
 }

@@ -7,10 +7,11 @@ use serde_json::json;
 use super::connection::Calls;
 use super::faces::{create_folder, save_crop};
 use super::output;
-use crate::proto::{ListCorrectionsRequest, UndoCorrectionRequest};
+use super::who::{WhoInGallery, about};
+use crate::proto;
 
 /// The arguments of `rlrc corrections`.
-pub type Args = Calls<Action>;
+pub type Args = Calls<Action, WhoInGallery>;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -26,17 +27,13 @@ pub enum Action {
 }
 
 /// Runs `rlrc corrections`.
-pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
+pub async fn run(Args { action, format, place: WhoInGallery { by, place } }: Args) -> anyhow::Result<()> {
     let (mut api, gallery) = (place.connection.client()?.gallery(), place.gallery);
     match action {
         Action::List { name, save } => {
             save.as_deref().map(create_folder).transpose()?;
-            let mut request = ListCorrectionsRequest {
-                gallery,
-                subject: name,
-                crops: save.is_some(),
-                ..Default::default()
-            };
+            let mut request =
+                about!(by.who(&name)?, proto::ListCorrectionsRequest { gallery, crops: save.is_some() });
             let mut rows = Vec::new();
             loop {
                 let page = api.list_corrections(request.clone()).await?.into_inner();
@@ -57,7 +54,11 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
             }
         }
         Action::Undo { name, id } => {
-            api.undo_correction(UndoCorrectionRequest { gallery, subject: name, correction_id: id }).await?;
+            api.undo_correction(about!(
+                by.who(&name)?,
+                proto::UndoCorrectionRequest { gallery, correction_id: id }
+            ))
+            .await?;
             format.done(json!({ "id": id }), format_args!("Undid correction {id}"))?;
         }
     }

@@ -100,6 +100,7 @@ fn print(format: Format, event: &Event, cursor: &str, missed: bool) -> std::io::
         "pictured_subject": pictured,
         "live": event.live,
         "visit_id": (event.visit_id != 0).then_some(event.visit_id),
+        "external_id": output::text(&event.external_id),
         "subject_id": subject.map(|_| event.subject_id),
         "picture_url": Some(&event.picture_url).filter(|url| !url.is_empty()),
         "repeat": event.repeat,

@@ -16,9 +16,9 @@ pub const BYTES_A_REQUEST: usize = LARGEST_UPLOAD - (1 << 20);
 /// The flags that say which face of a picture is meant.
 #[derive(Clone, Copy, clap::Args)]
 pub struct FaceFlags {
-    /// Take only this face of each picture
-    #[arg(long, value_name = "WHICH")]
-    face: Option<crate::vision::Choice>,
+    /// Take only this face of each picture: center, largest, its number from `detect`, or a box X,Y,WIDTH,HEIGHT
+    #[arg(long, value_name = "WHICH", value_parser = which_face)]
+    face: Option<WhichFace>,
     /// Each picture is one face, already cropped: detect nothing
     #[arg(long, conflicts_with = "face")]
     cropped: bool,
@@ -29,12 +29,54 @@ impl FaceFlags {
     pub fn choice(self) -> i32 {
         let choice = match self.face {
             _ if self.cropped => FaceChoice::Cropped,
-            Some(crate::vision::Choice::Center) => FaceChoice::Center,
-            Some(crate::vision::Choice::Largest) => FaceChoice::Largest,
-            None => FaceChoice::Unspecified,
+            Some(WhichFace::Rule(rule)) => rule,
+            _ => FaceChoice::Unspecified,
         };
         choice.into()
     }
+
+    /// The value of a request's `face_index` field.
+    pub fn index(self) -> Option<u32> {
+        if let Some(WhichFace::Index(index)) = self.face { Some(index) } else { None }
+    }
+
+    /// The value of a request's `face_box` field.
+    pub fn area(self) -> Option<proto::Box> {
+        if let Some(WhichFace::In(area)) = self.face { Some(area) } else { None }
+    }
+
+    /// Like [`FaceFlags::choice`], for a request that has no other way to choose a face.
+    pub fn rule_only(self) -> anyhow::Result<i32> {
+        ensure!(self.index().is_none() && self.area().is_none(), "here --face must be center or largest");
+        Ok(self.choice())
+    }
+}
+
+#[derive(Clone, Copy)]
+enum WhichFace {
+    Rule(FaceChoice),
+    Index(u32),
+    In(proto::Box),
+}
+
+fn which_face(text: &str) -> anyhow::Result<WhichFace> {
+    let which = match text {
+        "center" => Some(WhichFace::Rule(FaceChoice::Center)),
+        "largest" => Some(WhichFace::Rule(FaceChoice::Largest)),
+        _ => text.parse().ok().map(WhichFace::Index).or_else(|| proto::Box::parse(text).map(WhichFace::In)),
+    };
+    which.context("give center, largest, a number from 0, or X,Y,WIDTH,HEIGHT")
+}
+
+/// A box as `--json` prints it.
+pub fn box_json(proto::Box { x, y, width, height }: proto::Box) -> Value {
+    let [x, y, width, height] = [x, y, width, height].map(|pixels| pixels.round() as i32);
+    json!({ "x": x, "y": y, "width": width, "height": height })
+}
+
+/// A box as people read it.
+pub fn box_text(at: proto::Box) -> String {
+    format!("{:.0}x{:.0} at {:.0},{:.0}", at.width, at.height, at.x, at.y)
 }
 
 /// A liveness rule, as a flag or a file of cameras gives it.
@@ -79,23 +121,24 @@ pub fn create_folder(folder: &Path) -> anyhow::Result<()> {
     std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
 }
 
-/// Writes the picture of a face to a file in `folder` that is named by its id.
-pub fn save_crop(folder: &Path, id: i64, crop: &[u8]) -> anyhow::Result<()> {
+/// Writes the picture of a face to a file in `folder` that is named by its id, and returns that name.
+pub fn save_crop(folder: &Path, id: i64, crop: &[u8]) -> anyhow::Result<String> {
     let extension = if crop.starts_with(b"\x89PNG") { "png" } else { "jpg" };
-    let mut file = PrivateFile::create(&folder.join(format!("{id}.{extension}")))?;
+    let name = format!("{id}.{extension}");
+    let mut file = PrivateFile::create(&folder.join(&name))?;
     file.write_all(crop)?;
-    file.finish()
+    file.finish().map(|()| name)
 }
 
 /// A face as `--json` prints it.
 pub fn face_json(face: &proto::Face) -> Value {
-    let proto::Box { x, y, width, height } = face.r#box.unwrap_or_default();
-    let [x, y, width, height] = [x, y, width, height].map(|pixels| pixels.round() as i32);
     let known = face.state() == FaceState::Known;
     json!({
-        "box": { "x": x, "y": y, "width": width, "height": height },
+        "box": box_json(face.r#box.unwrap_or_default()),
         "state": word(face.state().as_str_name(), "FACE_STATE_"),
         "subject": known.then_some(&face.subject),
+        "subject_id": known.then_some(face.subject_id),
+        "external_id": super::output::text(&face.external_id),
         "score": known.then_some(face.score),
         "quality": face.quality,
         "liveness": liveness_word(face.liveness()),

@@ -16,10 +16,12 @@ mod eval;
 mod eval_liveness;
 mod eval_open;
 mod events;
+mod export;
 mod faces;
 mod gallery;
 mod history;
 mod identify;
+mod import;
 mod logging;
 mod long_running;
 mod models;
@@ -32,6 +34,7 @@ mod sinks;
 mod stream;
 mod subjects;
 mod tokens;
+mod who;
 
 use std::io;
 use std::process::ExitCode;
@@ -56,9 +59,9 @@ enum Command {
     Console(console::Args),
     /// Add a person from photos or a video
     Enroll(enroll::EnrollArgs),
-    /// Add everyone in a folder that has one folder a person
-    Import(enroll::ImportArgs),
-    /// List, rename and delete people
+    /// Add everyone in a folder or a CSV sheet
+    Import(import::Args),
+    /// List, change, merge, export and delete people
     Subjects(subjects::Args),
     /// List and delete a person's samples
     Samples(samples::Args),
@@ -66,6 +69,10 @@ enum Command {
     Identify(identify::IdentifyArgs),
     /// Check whether photos show one given person
     Verify(identify::VerifyArgs),
+    /// Find the faces in photos, and name nobody
+    Detect(identify::DetectArgs),
+    /// Check whether two photos show one person, with nobody enrolled
+    Compare(identify::CompareArgs),
     /// Name the faces in a video, a camera or a folder of frames
     Stream(Box<stream::Args>),
     /// List the cameras, with their frame rates and drops
@@ -134,11 +141,13 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Serve(args) => serve::run(*args),
         Command::Console(args) => block_on(console::run(args)),
         Command::Enroll(args) => block_on(enroll::enroll(args)),
-        Command::Import(args) => block_on(enroll::import(args)),
+        Command::Import(args) => block_on(import::run(args)),
         Command::Subjects(args) => block_on(subjects::run(args)),
         Command::Samples(args) => block_on(samples::run(args)),
         Command::Identify(args) => block_on(identify::identify(args)),
         Command::Verify(args) => block_on(identify::verify(args)),
+        Command::Detect(args) => block_on(identify::detect(args)),
+        Command::Compare(args) => block_on(identify::compare(args)),
         Command::Stream(args) => block_on(stream::run(*args)),
         Command::Cameras(args) => block_on(cameras::run(args)),
         Command::Events(args) => block_on(events::run(args)),

@@ -4,10 +4,11 @@ use serde_json::json;
 
 use super::connection::Calls;
 use super::output;
-use crate::proto::{DeleteSampleRequest, ListSamplesRequest};
+use super::who::{WhoInGallery, about};
+use crate::proto;
 
 /// The arguments of `rlrc samples`.
-pub type Args = Calls<Action>;
+pub type Args = Calls<Action, WhoInGallery>;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -18,12 +19,11 @@ pub enum Action {
 }
 
 /// Runs `rlrc samples`.
-pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
+pub async fn run(Args { action, format, place: WhoInGallery { by, place } }: Args) -> anyhow::Result<()> {
     let (mut api, gallery) = (place.connection.client()?.gallery(), place.gallery);
     match action {
         Action::List { name } => {
-            let mut request =
-                ListSamplesRequest { gallery, subject: name, check: true, ..Default::default() };
+            let mut request = about!(by.who(&name)?, proto::ListSamplesRequest { gallery, check: true });
             let mut rows = Vec::new();
             loop {
                 let page = api.list_samples(request.clone()).await?.into_inner();
@@ -39,7 +39,8 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
             }
         }
         Action::Delete { name, id } => {
-            api.delete_sample(DeleteSampleRequest { gallery, subject: name, sample_id: id }).await?;
+            api.delete_sample(about!(by.who(&name)?, proto::DeleteSampleRequest { gallery, sample_id: id }))
+                .await?;
             format.done(json!({ "id": id }), format_args!("Deleted sample {id}"))?;
         }
     }

@@ -12,6 +12,7 @@ use super::enroll::is_success;
 use super::faces::{create_folder, liveness_word, save_crop, word};
 use super::history;
 use super::output::{self, Format};
+use super::who::{By, about};
 use crate::client::Client;
 use crate::proto::{
     EnrollSightingsRequest, EnrollSightingsResponse, ListSightingsRequest, NameVisitsRequest,
@@ -33,6 +34,9 @@ pub enum Action {
     /// Add sightings to a new or existing person
     Enroll {
         name: String,
+        /// What NAME is. Only a name creates a person
+        #[arg(long, value_name = "KIND", default_value = "name")]
+        by: By,
         #[arg(required = true, value_name = "ID")]
         ids: Vec<i64>,
         /// Accept a face even if it looks like another enrolled person, or unlike this one
@@ -82,13 +86,12 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
             }
             format.rows(&["id", "group", "subject", "camera", "time", "quality", "liveness"], rows)?;
         }
-        Action::Enroll { name, ids, force, name_earlier } => {
-            let request = EnrollSightingsRequest {
-                gallery: gallery.clone(),
-                subject: name.clone(),
-                sighting_ids: ids.clone(),
-                force,
-            };
+        Action::Enroll { name, by, ids, force, name_earlier } => {
+            let who = by.who(&name)?;
+            let request = about!(
+                who.clone(),
+                EnrollSightingsRequest { gallery: gallery.clone(), sighting_ids: ids.clone(), force }
+            );
             let EnrollSightingsResponse { verdicts, earlier_visit_ids: earlier, .. } =
                 api.enroll_sightings(request).await?.into_inner();
             let rows = ids.iter().zip(&verdicts).map(|(id, verdict)| {
@@ -100,7 +103,7 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
                 let sentence = format!("Named {} of the same face", history::count(earlier.len()));
                 client
                     .history()
-                    .name_visits(NameVisitsRequest { gallery, subject: name, visit_ids: earlier })
+                    .name_visits(about!(who, NameVisitsRequest { gallery, visit_ids: earlier }))
                     .await?;
                 eprintln!("{sentence}");
             }

@@ -26,6 +26,9 @@ pub enum Action {
         /// Bind a camera token to this camera id; repeat for several
         #[arg(long, value_name = "ID")]
         camera: Vec<String>,
+        /// Stop it working after this date, time or span, such as 2030-12-31 or 90d
+        #[arg(long, value_name = "WHEN", value_parser = super::who::expiry)]
+        expires: Option<prost_types::Timestamp>,
     },
     /// Revoke a token, and end its open streams and sessions
     Revoke { name: String },
@@ -49,18 +52,25 @@ pub async fn run(Args { action, format, place: connection }: Args) -> anyhow::Re
         Action::List => {
             let tokens = api.list_tokens(ListTokensRequest {}).await?.into_inner().tokens;
             format.rows(
-                &["name", "role", "gallery", "gallery_gone", "cameras", "created"],
+                &["name", "role", "gallery", "gallery_gone", "cameras", "created", "expires"],
                 tokens.into_iter().map(row),
             )?;
         }
-        Action::Create { name, role, gallery, camera } => {
+        Action::Create { name, role, gallery, camera, expires } => {
             let role = match role {
                 RoleFlag::Camera => proto::Role::Camera,
                 RoleFlag::Viewer => proto::Role::Viewer,
                 RoleFlag::Admin => proto::Role::Admin,
             };
             let (role, gallery) = (role.into(), gallery.unwrap_or_default());
-            let token = Some(Token { name, role, gallery, cameras: camera, ..Default::default() });
+            let token = Some(Token {
+                name,
+                role,
+                gallery,
+                cameras: camera,
+                expire_time: expires,
+                ..Default::default()
+            });
             let created = api.create_token(CreateTokenRequest { token }).await?.into_inner();
             let mut object = row(created.token.unwrap_or_default());
             object["secret"] = json!(created.secret);
@@ -82,5 +92,6 @@ fn row(token: Token) -> Value {
         "gallery_gone": token.gallery_gone,
         "cameras": token.cameras,
         "created": output::time(token.create_time),
+        "expires": output::time(token.expire_time),
     })
 }

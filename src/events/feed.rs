@@ -71,6 +71,8 @@ pub struct FeedItem {
     pub event: Event,
     /// The name of the event's subject and their score, unless they have been deleted.
     pub subject: Option<(Name, f32)>,
+    /// Their external id, if they have one.
+    pub external_id: Option<Name>,
     /// The name that a correction takes back, unless that person has been deleted.
     pub previous_name: Option<Name>,
     /// The name of the person whom a spoof is a picture of, unless they have been deleted.
@@ -181,7 +183,8 @@ impl FeedItem {
             if renamed { previous.former_name.clone() } else { Some(previous.name.clone()) }
         });
         let pictured_name = event.pictured.and_then(find).map(|pictured| pictured.name.clone());
-        Self { event, subject, previous_name, pictured_name, picture_url: None, cursor, missed }
+        let external_id = event.subject.and_then(|matched| find(matched.subject)?.external_id.clone());
+        Self { event, subject, external_id, previous_name, pictured_name, picture_url: None, cursor, missed }
     }
 
     /// The id of the event's subject, unless they have been deleted.

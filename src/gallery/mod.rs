@@ -4,6 +4,7 @@
 //! concerned and publishes the result. Readers never wait.
 
 mod corrections;
+mod directory;
 mod recipe;
 mod snapshot;
 mod subject;
@@ -11,6 +12,7 @@ mod subject;
 use std::sync::Arc;
 
 pub use corrections::samples_of_rejected_face;
+pub use directory::Directory;
 pub use recipe::{Recipe, Recipes};
 pub use snapshot::{Gallery, Unusable};
 pub use subject::{Match, Subject, feature_matrix};

@@ -1,16 +1,15 @@
 //! One gallery: its subjects, and the recognizer that holds them.
 
-use std::ops::Bound;
 use std::sync::Arc;
 
 use ndarray::ArrayView1;
 
 use super::corrections::Corrections;
 use super::subject::{Subject, feature_matrix};
-use super::{Recipe, Recipes};
+use super::{Directory, Recipe, Recipes};
 use crate::classify::open_set::{Recognizer, StrangerRate};
 use crate::id::{GalleryId, SampleId, SubjectId};
-use crate::name::Name;
+use crate::name::{self, Name};
 use crate::store::{StoreError, rows};
 use crate::vision::Extractor;
 
@@ -27,8 +26,7 @@ pub struct Gallery {
     pub own_rate: Option<StrangerRate>,
     /// Its recognizer holds this gallery's subjects.
     recipe: Result<Recipe, Arc<str>>,
-    by_id: imbl::HashMap<SubjectId, Arc<Subject>>,
-    by_name: imbl::OrdMap<Name, Arc<Subject>>,
+    subjects: Directory,
     samples: usize,
     /// The subjects with features of another model, who are left out of the recognizer.
     foreign: imbl::OrdSet<SubjectId>,
@@ -53,9 +51,9 @@ pub enum Unusable {
 impl Gallery {
     /// A gallery with nobody in it. `recipe` is the pack's for `extractor`, or why the pack has none.
     pub fn new(id: GalleryId, name: Name, extractor: Extractor, recipe: Result<Recipe, Arc<str>>) -> Self {
-        let (by_id, by_name) = (imbl::HashMap::new(), imbl::OrdMap::new());
+        let subjects = Directory::default();
         let (foreign, outdated) = (imbl::OrdSet::new(), imbl::OrdSet::new());
-        Self { id, name, extractor, own_rate: None, recipe, by_id, by_name, samples: 0, foreign, outdated }
+        Self { id, name, extractor, own_rate: None, recipe, subjects, samples: 0, foreign, outdated }
     }
 
     pub(super) fn from_row(row: &rows::Gallery, recipes: &Recipes) -> Result<Self, StoreError> {
@@ -115,7 +113,7 @@ impl Gallery {
 
     /// How many people it holds.
     pub fn subject_count(&self) -> usize {
-        self.by_id.len()
+        self.subjects.iter().len()
     }
 
     /// How many samples they have in all.
@@ -125,19 +123,12 @@ impl Gallery {
 
     /// The subject with this id.
     pub fn subject(&self, id: SubjectId) -> Option<&Arc<Subject>> {
-        self.by_id.get(&id)
+        self.subjects.get(id)
     }
 
-    /// The subject with this name.
-    pub fn named(&self, name: &str) -> Option<&Arc<Subject>> {
-        self.by_name.get(name)
-    }
-
-    /// The subjects whose names sort after `name`, in order.
-    pub fn subjects_after(&self, name: &str) -> impl Iterator<Item = &Arc<Subject>> + use<'_> {
-        self.by_name
-            .range((Bound::Excluded(Name::stored(name)), Bound::Unbounded))
-            .map(|(_, subject)| subject)
+    /// Everyone in it.
+    pub fn subjects(&self) -> &Directory {
+        &self.subjects
     }
 
     /// Whether an admin has said that the face in `probe` is not this subject.
@@ -169,6 +160,10 @@ impl Gallery {
         let mut subject = Subject {
             id,
             name: Name::stored(&person.subject.name),
+            folded_name: name::folded(&person.subject.name).into(),
+            external_id: person.subject.external_id.as_deref().map(Name::stored),
+            metadata: person.subject.metadata.clone(),
+            expires: person.subject.expires,
             created: person.subject.created,
             samples: faces(false).count(),
             corrections: None,
@@ -196,18 +191,12 @@ impl Gallery {
                 (!self.foreign.contains(&id)).then(|| Corrections::of(person, *dimensions)).flatten();
         }
         self.samples += subject.samples;
-        let subject = Arc::new(subject);
-        self.by_name.insert(subject.name.clone(), subject.clone());
-        self.by_id.insert(subject.id, subject);
+        self.subjects.insert(Arc::new(subject));
     }
 
     /// Takes a subject out, and returns it if it was there.
     pub fn remove(&mut self, id: SubjectId) -> Option<Arc<Subject>> {
-        let subject = self.by_id.remove(&id)?;
-        // Catching up on several changes at once may already have given the name to another subject.
-        if self.named(&subject.name).is_some_and(|holder| holder.id == id) {
-            self.by_name.remove(&subject.name);
-        }
+        let subject = self.subjects.remove(id)?;
         self.samples -= subject.samples;
         self.foreign.remove(&id);
         self.outdated.remove(&id);

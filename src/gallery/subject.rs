@@ -1,21 +1,31 @@
 //! An enrolled person, as a snapshot holds them.
 
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
 
 use ndarray::Array2;
 
 use super::corrections::Corrections;
 use crate::classify::open_set::Candidate;
-use crate::id::SubjectId;
-use crate::name::Name;
+use crate::id::{GalleryId, SubjectId};
+use crate::name::{Name, Search};
 use crate::store::rows;
 
 /// An enrolled person.
 pub struct Subject {
     /// Opaque, and never reused.
     pub id: SubjectId,
-    /// Unique in its gallery.
+    /// Others in the gallery have the same name only if their external ids differ.
     pub name: Name,
+    /// The name as it is searched and sorted.
+    pub(super) folded_name: Arc<str>,
+    /// What their organisation knows them by, such as an employee number. It is unique in the gallery.
+    pub external_id: Option<Name>,
+    /// Whatever else an admin has noted.
+    pub metadata: BTreeMap<String, String>,
+    /// When they are erased, in microseconds since 1970.
+    pub expires: Option<i64>,
     /// The name before its latest renaming in this run of the daemon, for the event that takes it back.
     pub former_name: Option<Name>,
     /// Microseconds since 1970.
@@ -29,6 +39,24 @@ impl Subject {
     /// Whether an admin has said of any face that it is not theirs.
     pub fn has_corrections(&self) -> bool {
         self.corrections.is_some()
+    }
+
+    /// Whether `search` finds their name, or is their external id.
+    pub fn is_found_by(&self, search: &Search) -> bool {
+        search.finds(&self.name, &self.folded_name) || self.external_id.as_ref() == Some(search.typed())
+    }
+
+    /// The subject as it is stored.
+    pub fn row(&self, gallery: GalleryId) -> rows::Subject {
+        rows::Subject {
+            id: self.id.0,
+            gallery_id: gallery.0,
+            created: self.created,
+            name: self.name.to_string(),
+            external_id: self.external_id.as_ref().map(Name::to_string),
+            metadata: self.metadata.clone(),
+            expires: self.expires,
+        }
     }
 
     /// A number that changes when the name does.

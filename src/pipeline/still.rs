@@ -7,7 +7,7 @@ use crate::classify::open_set::{Ranking, Recognizer};
 use crate::gallery::{Gallery, Match};
 use crate::ingest::FrameError;
 use crate::stage::Stage;
-use crate::vision::{Choice, Detection, Effort, Extractor, Look, Picture, Vision};
+use crate::vision::{Bounds, Choice, Detection, Effort, Extractor, Look, Picture, Vision};
 
 /// Which faces of a picture a call is about.
 #[derive(Clone, Copy)]
@@ -16,16 +16,33 @@ pub enum Selection {
     All,
     /// One of those that are found.
     One(Choice),
+    /// The one at this place, from zero, when they are listed largest first.
+    Index(usize),
+    /// The one that best fills this box, among those whose middles are in it.
+    In(Bounds),
     /// The whole picture, which the client has cropped to a face.
     Cropped,
 }
 
 impl Selection {
+    /// Whether it asks for a face that a picture with faces may not have.
+    pub fn is_by_place(self) -> bool {
+        matches!(self, Self::Index(_) | Self::In(_))
+    }
+
     /// The selected faces, largest first.
     pub fn faces(self, vision: &mut Vision, picture: &mut Picture) -> Result<Vec<Detection>, FrameError> {
         Ok(match self {
             Self::All => vision.detect(picture)?,
             Self::One(choice) => choice.pick(&vision.detect(picture)?, picture).into_iter().collect(),
+            Self::Index(index) => Vec::from_iter(vision.detect(picture)?.get(index).copied()),
+            Self::In(area) => {
+                let inside =
+                    vision.detect(picture)?.into_iter().filter(|face| area.contains(face.bounds.center()));
+                Vec::from_iter(
+                    inside.max_by(|a, b| area.overlap(&a.bounds).total_cmp(&area.overlap(&b.bounds))),
+                )
+            }
             Self::Cropped => vec![Detection::whole(picture)],
         })
     }
@@ -33,7 +50,8 @@ impl Selection {
 
 /// A face in a still, with all that its pixels say.
 pub struct ExaminedFace {
-    detection: Detection,
+    /// Where it is.
+    pub detection: Detection,
     /// Its features and quality.
     pub look: Look,
     liveness: LivenessEvidence,

@@ -25,3 +25,13 @@ pub fn declared_length(start: &[u8]) -> Option<usize> {
     let [_compressed, length @ ..] = *start.first_chunk::<MESSAGE_PREFIX_BYTES>()?;
     Some(u32::from_be_bytes(length) as usize)
 }
+
+impl Box {
+    /// Reads `X,Y,WIDTH,HEIGHT`.
+    pub fn parse(text: &str) -> Option<Self> {
+        let numbers =
+            text.split(',').map(|number| number.trim().parse().ok().filter(|n: &f32| n.is_finite()));
+        let [x, y, width, height] = numbers.collect::<Option<Vec<_>>>()?.try_into().ok()?;
+        Some(Self { x, y, width, height })
+    }
+}

@@ -18,6 +18,8 @@ use crate::service::{Error, Service, UploadTurn};
 pub enum Encoding {
     Grpc,
     Json,
+    /// A file as it is, or a multipart form.
+    Upload,
 }
 
 /// The chunks of a body, which fail as soon as its message is known to be over `max_message_size`.
@@ -28,6 +30,7 @@ pub fn limited(
 ) -> Result<impl Stream<Item = Result<Bytes, Error>>, Error> {
     let max_bytes = match encoding {
         Encoding::Grpc => MESSAGE_PREFIX_BYTES + max_message_size,
+        Encoding::Upload => max_message_size,
         // JSON holds bytes in base64.
         Encoding::Json => max_message_size.div_ceil(3) * 4,
     };

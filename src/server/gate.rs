@@ -66,18 +66,38 @@ pub fn authenticate(
     headers: &HeaderMap,
     extensions: &http::Extensions,
 ) -> Result<Caller, Error> {
-    let connection = extensions.get::<Arc<ConnectionState>>();
-    if connection.is_some_and(|connection| connection.lacks_certificate()) {
-        return Err(Error::NoCertificate);
-    }
+    let connection = usable_connection(extensions)?;
     let header = headers.get(AUTHORIZATION).ok_or(Error::NoToken)?.to_str().or(Err(Error::BadToken))?;
     let (_, secret) = header
         .split_once(' ')
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
         .ok_or(Error::NoToken)?;
-    let caller = service
-        .access
-        .authenticate(secret.trim(), headers.get("idempotency-key").map(|key| key.as_bytes()))?;
+    admit_secret(service, secret, headers.get("idempotency-key").map(|key| key.as_bytes()), connection)
+}
+
+/// Like [`authenticate`], for a secret that came some other way than as a bearer header.
+pub fn authenticate_secret(
+    service: &Service,
+    secret: &str,
+    extensions: &http::Extensions,
+) -> Result<Caller, Error> {
+    admit_secret(service, secret, None, usable_connection(extensions)?)
+}
+
+fn usable_connection(extensions: &http::Extensions) -> Result<Option<&Arc<ConnectionState>>, Error> {
+    match extensions.get::<Arc<ConnectionState>>() {
+        Some(connection) if connection.lacks_certificate() => Err(Error::NoCertificate),
+        connection => Ok(connection),
+    }
+}
+
+fn admit_secret(
+    service: &Service,
+    secret: &str,
+    request_key: Option<&[u8]>,
+    connection: Option<&Arc<ConnectionState>>,
+) -> Result<Caller, Error> {
+    let caller = service.access.authenticate(secret.trim(), request_key)?;
     connection.inspect(|connection| connection.trust());
     Ok(caller)
 }

@@ -1,11 +1,15 @@
 //! The daemon's sockets: thin gRPC and HTTP shells around [`Service`].
 
 mod bodies;
+mod browser;
+mod compreface;
 mod connections;
 mod console;
+mod form;
 mod frame_messages;
 mod gate;
 mod grpc;
+mod json_api;
 mod monitoring;
 mod pictures;
 pub mod process;
@@ -43,9 +47,10 @@ pub async fn run(
     shutdown: impl Future<Output = ()>,
 ) -> io::Result<()> {
     let (api, health) = grpc::routes(service, http.socket.local_addr()?.port());
-    let pages = monitoring::routes(service, metrics.clone())
-        .merge(console::routes(service, api.clone()))
-        .merge(pictures::routes(service));
+    let apis = json_api::routes(service, api.clone()).merge(compreface::routes(service));
+    let protected = console::routes().merge(apis).layer(axum::middleware::map_response(browser::protect));
+    let pages =
+        monitoring::routes(service, metrics.clone()).merge(protected).merge(pictures::routes(service));
     let stop = CancellationToken::new();
     let serving = async {
         tokio::join!(

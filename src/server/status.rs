@@ -47,7 +47,7 @@ fn code(error: &Error) -> Code {
         Error::Denied(_) => Code::PermissionDenied,
         Error::Name(_) | Error::Cursor(_) | Error::BadRequest(_) | Error::Backup(_) => Code::InvalidArgument,
         Error::NotFound(..) => Code::NotFound,
-        Error::Exists(..) | Error::Replaced => Code::AlreadyExists,
+        Error::Exists(..) | Error::SimilarName { .. } | Error::Replaced => Code::AlreadyExists,
         Error::Unusable(Unusable::Upgrading { .. }) => Code::Unavailable,
         Error::Precondition(_) | Error::Unusable(_) => Code::FailedPrecondition,
         Error::TooMany(..) | Error::TooLarge(_) | Error::MessageRefused(_) => Code::ResourceExhausted,
@@ -75,7 +75,13 @@ fn code(error: &Error) -> Code {
 /// The cause, for the errors that a client can give its user advice on.
 fn reason(error: &Error) -> Option<ErrorReason> {
     Some(match error {
-        Error::BadRequest(BadRequest::Picture(EnrollOutcome::SeveralFaces(_))) => ErrorReason::SeveralFaces,
+        Error::BadRequest(
+            BadRequest::Picture(EnrollOutcome::SeveralFaces(_))
+            | BadRequest::ComparedPicture(_, EnrollOutcome::SeveralFaces(_)),
+        ) => ErrorReason::SeveralFaces,
+        Error::Precondition(Precondition::AmbiguousName { .. }) => ErrorReason::AmbiguousName,
+        Error::Precondition(Precondition::UnlikeSubjects) => ErrorReason::UnlikeSubjects,
+        Error::Exists("subject", _) | Error::SimilarName { .. } => ErrorReason::NameTaken,
         Error::Precondition(Precondition::NoLivenessNetworks) => ErrorReason::NoLivenessNetworks,
         Error::Precondition(Precondition::GalleryNotEmpty(_)) => ErrorReason::GalleryNotEmpty,
         Error::Precondition(Precondition::PeopleEnrolled) => ErrorReason::PeopleEnrolled,

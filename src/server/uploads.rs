@@ -26,7 +26,7 @@ pub enum Payload {
 }
 
 /// The methods that take more than an ordinary request, by their gRPC paths.
-pub const LARGE_REQUESTS: [(&str, UploadPolicy); 5] = [
+pub const LARGE_REQUESTS: [(&str, UploadPolicy); 7] = [
     (
         "/rlrc.v1.RecognitionService/Recognize",
         UploadPolicy { max_message_size: LARGEST_FRAME, payload: Payload::Frames },
@@ -34,6 +34,8 @@ pub const LARGE_REQUESTS: [(&str, UploadPolicy); 5] = [
     ("/rlrc.v1.RecognitionService/Identify", UploadPolicy::photos(Permission::Identify)),
     ("/rlrc.v1.RecognitionService/Verify", UploadPolicy::photos(Permission::View)),
     ("/rlrc.v1.HistoryService/SearchVisits", UploadPolicy::photos(Permission::View)),
+    ("/rlrc.v1.RecognitionService/Detect", UploadPolicy::photos(Permission::Identify)),
+    ("/rlrc.v1.RecognitionService/Compare", UploadPolicy::photos(Permission::Identify)),
     ("/rlrc.v1.GalleryService/Enroll", UploadPolicy::photos(Permission::Edit)),
 ];
 
@@ -49,7 +51,8 @@ impl UploadPolicy {
             .map_or(Self::ORDINARY, |&(_, policy)| policy)
     }
 
-    const fn photos(permission: Permission) -> Self {
+    /// The policy of a request with photos, from a caller who must have `permission`.
+    pub const fn photos(permission: Permission) -> Self {
         Self { max_message_size: LARGEST_UPLOAD, payload: Payload::Photos(permission) }
     }
 }

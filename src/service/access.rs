@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::change::Change;
+use super::expiry::in_future;
 use super::limits::{self, at_most};
 use super::page::page_size;
 use super::replica::Replica;
@@ -26,6 +27,8 @@ pub struct NewToken<'a> {
     pub gallery: &'a str,
     /// The only camera ids that it may stream as, unless empty.
     pub cameras: &'a [String],
+    /// When it stops working, in microseconds since 1970.
+    pub expires: Option<i64>,
 }
 
 /// The operations on tokens, sessions and the audit log. Clones share the sessions.
@@ -46,6 +49,9 @@ impl Access {
         let snapshot = self.replica.snapshot();
         let own = snapshot.keyring.get(&hash).map(|token| (token.clone(), Credential::Token));
         let (token, credential) = own.or_else(|| self.sessions.redeem(&hash)).ok_or(Error::BadToken)?;
+        if token.has_expired() {
+            return Err(Error::BadToken);
+        }
         snapshot.check_scope(&token)?;
         Ok(Caller { token, credential, request_key: request_key.map(Hash::of) })
     }
@@ -74,7 +80,7 @@ impl Access {
             change.writer.revoke_token(&old.hash.0).await?;
         }
         keep().map_err(Precondition::AdminTokenNotSaved)?;
-        insert_token(&mut change, secret, FIRST_ADMIN, Role::Admin, None, &[]).await?;
+        insert_token(&mut change, secret, FIRST_ADMIN, Role::Admin, None, &[], None).await?;
         change.commit().await.map(|_| true)
     }
 
@@ -87,7 +93,7 @@ impl Access {
         caller.token.may(Permission::Manage)?;
         let (name, gallery) =
             (Name::parse("token's name", new.name)?, Name::optional("gallery name", new.gallery)?);
-        let role = new.role.ok_or(BadRequest::NoRole)?;
+        let (role, expires) = (new.role.ok_or(BadRequest::NoRole)?, in_future(new.expires)?);
         at_most(limits::MAX_CAMERAS_PER_REQUEST, "camera ids", new.cameras.len())?;
         let cameras =
             new.cameras.iter().map(|id| Name::parse("camera id", id)).collect::<Result<Vec<_>, _>>()?;
@@ -102,7 +108,7 @@ impl Access {
             }
             at_most(limits::MAX_TOKENS, "tokens", change.before.keyring.iter().len() + 1)?;
             let gallery = gallery.map(|name| change.before.gallery(&name)).transpose()?;
-            insert_token(change, &secret, &name, role, gallery, &cameras).await
+            insert_token(change, &secret, &name, role, gallery, &cameras, expires).await
         });
         // A repeated request finds no token with this secret. The first one's cannot be shown again.
         let token = created.await?.after.keyring.get(&secret.hash()).cloned().ok_or_else(exists)?;
@@ -127,7 +133,7 @@ impl Access {
         let revoked = self.replica.change(caller, Action::RevokeToken, &name, async |change| {
             let keyring = change.before.keyring.clone();
             let token = keyring.named(&name).ok_or_else(|| Error::NotFound("token", name.to_string()))?;
-            if token.may(Permission::Manage).is_ok() && keyring.managers() == 1 {
+            if token.is_lasting_manager() && keyring.managers() == 1 {
                 return Err(Precondition::OnlyAdminToken.into());
             }
             Ok(change.writer.revoke_token(&token.hash.0).await?)
@@ -184,6 +190,7 @@ async fn insert_token(
     role: Role,
     gallery: Option<Arc<Gallery>>,
     cameras: &[Name],
+    expires: Option<i64>,
 ) -> Result<(), Error> {
     let row = rows::Token {
         hash: secret.hash().0,
@@ -194,6 +201,7 @@ async fn insert_token(
         cameras: cameras.iter().map(Name::to_string).collect(),
         created: rows::now(),
         revoked: false,
+        expires,
     };
     Ok(change.writer.insert(vec![Record::Token(row)]).await?)
 }

@@ -99,6 +99,11 @@ impl Change {
         self.entry.subject_id = Some(subject.0);
     }
 
+    /// Says which subject has become part of the one that the change concerns.
+    pub fn merges(&mut self, subject: SubjectId) {
+        self.entry.merged_id = Some(subject.0);
+    }
+
     /// Says that there turned out to be nothing to change, so nothing is committed or audited.
     pub fn discard(&mut self) {
         self.needless = true;

@@ -8,11 +8,10 @@ use super::capture::{Capture, stored_crop};
 use super::history::{crop_row, find_visits};
 use super::limits::{self, at_most};
 use super::people::People;
-use super::request::{subject_in, subject_name};
 use super::samples::{FaceQuery, StoredFace};
 use super::sightings::Sightings;
 use super::tasks::compute;
-use super::{Error, Page, Precondition};
+use super::{Error, Page, Precondition, SubjectRef};
 use crate::access::{Action, Caller, Permission};
 use crate::gallery::{Gallery, Subject, samples_of_rejected_face};
 use crate::id::{SampleId, SubjectId, VisitId};
@@ -93,11 +92,11 @@ impl People {
         &self,
         caller: &Caller,
         gallery: &str,
-        subject: &str,
+        subject: SubjectRef<'_>,
         query: FaceQuery<'_>,
     ) -> Result<Page<Correction>, Error> {
         let gallery = self.replica.gallery(caller, Permission::View, gallery)?;
-        let subject = subject_in(&gallery, &subject_name(subject)?)?.id;
+        let subject = subject.get(&gallery)?.id;
         let (person, page) =
             self.stored_faces(subject, &query, |row| row.rejected && row.set_aside_by.is_none()).await?;
         let correction = |face: StoredFace| {
@@ -112,7 +111,7 @@ impl People {
         &self,
         caller: &Caller,
         gallery: &str,
-        subject: &str,
+        subject: SubjectRef<'_>,
         id: SampleId,
     ) -> Result<(), Error> {
         let done =

@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::Error;
 use super::capture::Capture;
 use super::change::Change;
 use super::limits::{self, at_most, check_picture_count};
 use super::people::insert_subject;
 use super::replica::Replica;
-use super::request::subject_name;
 use super::tasks::compute;
+use super::{Error, SubjectEdit, SubjectRef};
 use crate::access::{Action, Caller, Permission};
 use crate::gallery::{Gallery, Subject, feature_matrix};
 use crate::id::{SampleId, SubjectId};
@@ -20,7 +19,7 @@ use crate::pipeline::Pool;
 use crate::pipeline::review::{Options, Refusal, review};
 use crate::pipeline::still::Selection;
 use crate::store::{Reader, rows};
-use crate::vision::{Crop, Detection, Effort, Flaw, Look, Picture, Rotation, Source, Vision};
+use crate::vision::{Bounds, Crop, Detection, Effort, Flaw, Look, Picture, Rotation, Source, Vision};
 
 /// The features of one picture differ by less than this between processors.
 const SAME_FEATURE: f32 = 1e-4;
@@ -30,6 +29,8 @@ const SAME_FEATURE: f32 = 1e-4;
 pub enum EnrollOutcome {
     #[error("accepted")]
     Accepted(SampleId),
+    #[error("it would be accepted")]
+    WouldBeAccepted,
     #[error("already enrolled: a duplicate adds nothing")]
     AlreadyEnrolled(SampleId),
     #[error("passed over")]
@@ -38,8 +39,11 @@ pub enum EnrollOutcome {
     Unreadable(#[from] FrameError),
     #[error("no face was found")]
     NoFace,
-    #[error("there are {0} faces")]
-    SeveralFaces(usize),
+    #[error("the chosen face is not in the picture")]
+    NoSuchFace,
+    /// It holds their boxes, largest first.
+    #[error("there are {} faces", .0.len())]
+    SeveralFaces(Vec<Bounds>),
     #[error("{0}")]
     Flawed(Flaw),
     #[error("it is a picture that was held up to the camera")]
@@ -70,6 +74,41 @@ impl EnrollOutcome {
     }
 }
 
+/// Whom an enrolment is for.
+#[derive(Clone, Default)]
+pub struct EnrollTarget<'a> {
+    /// The person. If this has a name and no id, and finds nobody, they are created.
+    pub subject: SubjectRef<'a>,
+    /// Their metadata and expiry, if they are created.
+    pub details: SubjectEdit,
+    /// Give the outcomes, and store nothing.
+    pub dry_run: bool,
+}
+
+impl EnrollTarget<'_> {
+    /// The person's id, or else the row that would create them.
+    fn resolve(&self, gallery: &Gallery) -> Result<Enrollee, Error> {
+        Ok(match self.subject.find(gallery)? {
+            Some(subject) => Enrollee::Known(subject.id),
+            None => Enrollee::New(self.details.new_row(self.subject, gallery)?),
+        })
+    }
+}
+
+enum Enrollee {
+    Known(SubjectId),
+    New(rows::Subject),
+}
+
+impl Enrollee {
+    fn id(&self) -> Option<SubjectId> {
+        match self {
+            Self::Known(id) => Some(*id),
+            Self::New(_) => None,
+        }
+    }
+}
+
 /// The result of an enrolment.
 pub struct Enrolled {
     /// The subject, if it exists now.
@@ -95,13 +134,13 @@ impl Enrollment {
         &self,
         caller: &Caller,
         gallery: &str,
-        subject: &str,
+        target: EnrollTarget<'_>,
         images: Vec<Result<Source, FrameError>>,
         selection: Selection,
         options: Options,
     ) -> Result<Enrolled, Error> {
         let gallery = self.replica.usable_gallery(caller, Permission::Edit, gallery).await?;
-        let subject = subject_name(subject)?;
+        target.resolve(&gallery)?;
         check_picture_count("images", images.len())?;
         let extractor = gallery.extractor;
         let mut captures = self
@@ -117,7 +156,7 @@ impl Enrollment {
         if options.from_video {
             refuse_crowded_video(&mut captures);
         }
-        self.admit(caller, &gallery, &subject, captures, options).await
+        self.admit(caller, &gallery, &target, captures, options).await
     }
 
     /// Reviews captured faces against the latest gallery, and stores those that pass.
@@ -125,36 +164,42 @@ impl Enrollment {
         &self,
         caller: &Caller,
         gallery: &Gallery,
-        name: &Name,
+        target: &EnrollTarget<'_>,
         captures: Vec<Result<Capture, EnrollOutcome>>,
         options: Options,
     ) -> Result<Enrolled, Error> {
         let faces: Vec<&Capture> = captures.iter().flatten().collect();
-        let changed = self.replica.change(caller, Action::Enroll, &gallery.name, async |change| {
-            let gallery = change.latest(gallery)?;
-            let assessment = Assessment::new(&mut change.writer, gallery, name, &faces, options).await?;
-            assessment.store(change, name, &faces).await
-        });
-        let changed = changed.await?;
-        let gallery = changed.after.gallery(&gallery.name)?;
-        let outcomes = match changed.result {
+        let (gallery, stored) = if target.dry_run {
+            (self.replica.snapshot().same_gallery(gallery.id, &gallery.name)?, None)
+        } else {
+            let changed = self.replica.change(caller, Action::Enroll, &gallery.name, async |change| {
+                let gallery = change.latest(gallery)?;
+                let assessment =
+                    Assessment::new(&mut change.writer, gallery, target, &faces, options).await?;
+                assessment.store(change, &faces).await
+            });
+            let changed = changed.await?;
+            (changed.after.gallery(&gallery.name)?, changed.result)
+        };
+        let outcomes = match stored {
             Some(outcomes) => outcomes,
             None => {
                 let mut reader = self.replica.store.read().await?;
-                Assessment::new(&mut reader, gallery.clone(), name, &faces, options).await?.as_repeat(&faces)
+                let assessment =
+                    Assessment::new(&mut reader, gallery.clone(), target, &faces, options).await?;
+                assessment.without_storing(&faces, target.dry_run)
             }
         };
         let mut outcomes = outcomes.into_iter();
         let outcomes = captures.into_iter().filter_map(|capture| capture.err().or_else(|| outcomes.next()));
-        Ok(Enrolled { subject: gallery.named(name).cloned(), outcomes: outcomes.collect() })
+        Ok(Enrolled { subject: target.subject.find(&gallery)?, outcomes: outcomes.collect() })
     }
 }
 
 /// What the review makes of some faces, beside what is stored for the person already.
 struct Assessment {
     gallery: Arc<Gallery>,
-    /// The person, if they exist.
-    subject: Option<SubjectId>,
+    subject: Enrollee,
     samples: Vec<rows::Sample>,
     /// The corrections, and the samples that they set aside.
     rejected: Vec<rows::Sample>,
@@ -168,13 +213,13 @@ impl Assessment {
     async fn new(
         reader: &mut Reader,
         gallery: Arc<Gallery>,
-        name: &Name,
+        target: &EnrollTarget<'_>,
         faces: &[&Capture],
         options: Options,
     ) -> Result<Self, Error> {
-        let (recipe, subject) = (gallery.recipe()?, gallery.named(name).map(|subject| subject.id));
+        let (recipe, subject) = (gallery.recipe()?, target.resolve(&gallery)?);
         let mut stored = Vec::new();
-        if let Some(id) = subject {
+        if let Some(id) = subject.id() {
             stored = reader.person(id).await?.ok_or(Error::Raced("the subject"))?.samples;
         }
         let (rejected, samples): (Vec<_>, Vec<_>) = stored.into_iter().partition(|row| row.rejected);
@@ -183,18 +228,13 @@ impl Assessment {
             options.from_video && looks.iter().any(|look| same_sample(&samples, look).is_some());
         let (existing, recognizer) =
             (feature_matrix(samples.iter(), recipe.dimensions), recipe.recognizer.clone());
-        let own = subject.map(|id| id.0);
+        let own = subject.id().map(|id| id.0);
         let refusals = compute(move || review(&looks, existing.view(), own, &recognizer, options)).await?;
         Ok(Self { gallery, subject, samples, rejected, refusals, known_video })
     }
 
     /// Stores the faces that pass, creating the subject if need be.
-    async fn store(
-        mut self,
-        change: &mut Change,
-        name: &Name,
-        faces: &[&Capture],
-    ) -> Result<Vec<EnrollOutcome>, Error> {
+    async fn store(mut self, change: &mut Change, faces: &[&Capture]) -> Result<Vec<EnrollOutcome>, Error> {
         let (mut outcomes, stored_before) = (Vec::new(), (self.samples.len(), self.rejected.len()));
         self.overrule_corrections(change, faces).await?;
         for (index, face) in faces.iter().enumerate() {
@@ -204,10 +244,11 @@ impl Assessment {
             }
             let stored = self.samples.len() + self.rejected.len();
             at_most(limits::MAX_SAMPLES_PER_SUBJECT, "samples of one subject", stored + 1)?;
-            let subject = match self.subject {
-                Some(id) => id,
-                None => *self.subject.insert(insert_subject(change, &self.gallery, name).await?),
+            let subject = match &self.subject {
+                Enrollee::Known(id) => *id,
+                Enrollee::New(row) => insert_subject(change, row.clone()).await?,
             };
+            self.subject = Enrollee::Known(subject);
             change.concerns(subject);
             let sample = face.store(change, self.gallery.recipe()?, subject, false).await?;
             outcomes.push(EnrollOutcome::Accepted(SampleId(self.samples.push_mut(sample).id)));
@@ -221,7 +262,7 @@ impl Assessment {
     /// Undoes the corrections that would keep the name from any face that is about to be stored. The
     /// admin's later word stands.
     async fn overrule_corrections(&mut self, change: &mut Change, faces: &[&Capture]) -> Result<(), Error> {
-        let Some(subject) = self.subject.filter(|_| !self.rejected.is_empty()) else { return Ok(()) };
+        let Some(subject) = self.subject.id().filter(|_| !self.rejected.is_empty()) else { return Ok(()) };
         let passing =
             faces.iter().enumerate().filter(|&(index, face)| self.reason_to_skip(index, face).is_none());
         let (looks, gallery) =
@@ -239,10 +280,11 @@ impl Assessment {
         Ok(())
     }
 
-    /// The outcomes for a request that has been carried out before, and so adds nothing now.
-    fn as_repeat(&self, faces: &[&Capture]) -> Vec<EnrollOutcome> {
+    /// The outcomes for a dry run, or else for a request that has been carried out before and adds nothing now.
+    fn without_storing(&self, faces: &[&Capture], dry_run: bool) -> Vec<EnrollOutcome> {
         let reasons = faces.iter().enumerate().map(|(index, face)| self.reason_to_skip(index, face));
-        reasons.map(|reason| reason.unwrap_or(EnrollOutcome::PassedOver)).collect()
+        let passing = || if dry_run { EnrollOutcome::WouldBeAccepted } else { EnrollOutcome::PassedOver };
+        reasons.map(|reason| reason.unwrap_or_else(passing)).collect()
     }
 
     /// Why the face at `index` is not to be stored, if it is not.
@@ -265,9 +307,10 @@ pub(super) fn only_face(
     picture: &mut Picture,
 ) -> Result<Detection, EnrollOutcome> {
     match selection.faces(vision, picture)?[..] {
+        [] if selection.is_by_place() => Err(EnrollOutcome::NoSuchFace),
         [] => Err(EnrollOutcome::NoFace),
         [face] => Ok(face),
-        ref several => Err(EnrollOutcome::SeveralFaces(several.len())),
+        ref several => Err(EnrollOutcome::SeveralFaces(several.iter().map(|face| face.bounds).collect())),
     }
 }
 

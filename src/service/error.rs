@@ -36,6 +36,8 @@ pub enum Error {
     NotFound(&'static str, String),
     #[error("there is already a {0} {1:?}")]
     Exists(&'static str, String),
+    #[error("there is already a subject {:?}, and {:?} differs from that only by case, spaces or invisible characters", &**existing, &**new)]
+    SimilarName { existing: Name, new: Name },
     #[error(transparent)]
     Precondition(#[from] Precondition),
     #[error(transparent)]
@@ -96,6 +98,14 @@ pub enum BadRequest {
     BackwardSpan,
     #[error("the age must not be negative")]
     NegativeAge,
+    #[error("the expiry must be in the future, and before the year 10000")]
+    Expiry,
+    #[error("the request gives both {0}")]
+    Both(&'static str),
+    #[error("a subject cannot be merged into itself")]
+    MergeIntoItself,
+    #[error("in the {0} picture, {1}")]
+    ComparedPicture(&'static str, EnrollOutcome),
     #[error("the role must be camera, viewer or admin")]
     NoRole,
     #[error("only a camera token can be bound to camera ids")]
@@ -119,6 +129,8 @@ pub enum BadRequest {
     ContentType(&'static str),
     #[error("the request is not valid: {0}")]
     Json(String),
+    #[error("the form is not valid: {0:.300}")]
+    Form(String),
 }
 
 /// Why a sound request cannot be carried out as things stand.
@@ -132,6 +144,12 @@ pub enum Precondition {
     PeopleEnrolled,
     #[error("{:?} has no samples to compare with", &**.0)]
     NoSamples(Name),
+    #[error("several people are called {:?}: {people}", &**name)]
+    AmbiguousName { name: Name, people: String },
+    #[error("the request's name and ids are not of one person: it finds {0}")]
+    OtherSubject(String),
+    #[error("the two subjects do not look like one person")]
+    UnlikeSubjects,
     #[error("the sighting has no name to take back")]
     UnnamedSighting,
     #[error("the sighting is now filed under {:?}, and not under {:?}", &**now, &**expected)]
@@ -140,7 +158,7 @@ pub enum Precondition {
     NoLivenessNetworks,
     #[error("visit {0} shows a picture that was held up to the camera, so it can have no name")]
     SpoofVisit(i64),
-    #[error("this is the only admin token: create another first")]
+    #[error("this is the only admin token that never expires: create another first")]
     OnlyAdminToken,
     #[error("the given admin token has been revoked: choose a new one")]
     RevokedAdminToken,

@@ -10,6 +10,9 @@ use super::{BadRequest, Error};
 pub const MAX_IMAGES_PER_REQUEST: usize = 128;
 /// Samples of one subject, corrections included.
 pub const MAX_SAMPLES_PER_SUBJECT: usize = 2_000;
+/// Entries in one subject's metadata, and the bytes of all their keys and values. Every replica holds them.
+pub const MAX_METADATA_ENTRIES: usize = 64;
+pub const MAX_METADATA_BYTES: usize = 4_096;
 /// Galleries of one site.
 pub const MAX_GALLERIES: usize = 1_000;
 /// Live tokens of one site.

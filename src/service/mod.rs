@@ -9,15 +9,19 @@ pub mod backup;
 pub mod cameras;
 mod capture;
 mod change;
+pub mod compare;
 pub mod corrections;
 pub mod enroll;
 mod error;
 pub mod events;
+mod expiry;
+pub mod export;
 pub mod galleries;
 mod gauges;
 pub mod history;
 pub mod limits;
 mod liveness;
+mod merge;
 mod page;
 pub mod people;
 pub mod recognition;
@@ -28,6 +32,8 @@ mod restore;
 pub mod samples;
 pub mod sightings;
 pub mod stream;
+mod subject_edit;
+mod subject_ref;
 mod tasks;
 mod upgrade;
 mod upload_queue;
@@ -38,6 +44,8 @@ use std::time::Duration;
 pub use error::{BadRequest, Error, Precondition};
 pub use gauges::{cpu_time, usage};
 pub use page::Page;
+pub use subject_edit::SubjectEdit;
+pub use subject_ref::SubjectRef;
 pub use tasks::Responses;
 pub use upload_queue::{UploadQueue, UploadTurn};
 
@@ -151,6 +159,8 @@ impl Service {
             BackgroundWork { replica: replica.clone(), cameras: cameras.clone(), access: access.clone() };
         tasks.spawn_until_stopped(background.run());
         let galleries = GalleryAdmin::new(replica.clone(), stills.clone(), pack.fallbacks());
+        let people = People::new(replica.clone(), stills.clone(), history.keeper.clone());
+        tasks.spawn_until_stopped(expiry::enforce(people.clone()));
         tasks.spawn_until_stopped(galleries.clone().upgrade_galleries());
         Ok(Arc::new(Self {
             recognition: Recognition::new(replica.clone(), stills.clone(), &models),
@@ -158,7 +168,7 @@ impl Service {
             cameras,
             events,
             galleries,
-            people: People::new(replica.clone(), stills.clone()),
+            people,
             sightings: Sightings::new(history.clone(), enrollment.clone()),
             backups: Backups::new(replica.clone(), history.keeper.clone(), tasks.clone()),
             history,

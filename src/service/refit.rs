@@ -16,7 +16,7 @@ impl GalleryAdmin {
     pub async fn refit(&self, caller: &Caller, name: &str) -> Result<Arc<Gallery>, Error> {
         let gallery = self.replica.gallery(caller, Permission::Edit, name)?;
         let recipe = self.replica.recipes.get(gallery.extractor).map_err(Unusable::Uncalibrated)?;
-        let subjects: Vec<_> = gallery.subjects_after("").map(|subject| subject.id).collect();
+        let subjects: Vec<_> = gallery.subjects().iter().map(|subject| subject.id).collect();
         let mut refitted = Vec::new();
         for subject in subjects {
             refitted.extend(self.fresh_features(subject, gallery.extractor).await?);

@@ -153,10 +153,14 @@ impl Replica {
         }
         let refits = changes.iter().filter(|change| change.action == Action::RefitGallery.name());
         let refitted: Vec<_> = refits.filter_map(|change| galleries.named(&change.target).cloned()).collect();
-        let mut subjects: BTreeSet<_> =
-            changes.iter().filter_map(|change| change.subject_id).map(SubjectId).collect();
+        let mut subjects: BTreeSet<_> = changes
+            .iter()
+            .flat_map(|change| [change.subject_id, change.merged_id])
+            .flatten()
+            .map(SubjectId)
+            .collect();
         for gallery in &refitted {
-            subjects.extend(gallery.subjects_after("").map(|subject| subject.id));
+            subjects.extend(gallery.subjects().iter().map(|subject| subject.id));
         }
         for change in changes.iter().filter(|change| change.action == Action::UpgradeGallery.name()) {
             if let (Some(gallery), Some(last)) = (galleries.named(&change.target), change.subject_id) {

@@ -1,10 +1,8 @@
-//! Reading the parts that many requests share: a gallery's name and a subject's.
-
-use std::sync::Arc;
+//! Reading which gallery a request is about.
 
 use super::Error;
 use crate::access::{Caller, GalleryScope, Permission};
-use crate::gallery::{self, Gallery, Subject};
+use crate::gallery;
 use crate::id::GalleryId;
 use crate::name::Name;
 
@@ -38,12 +36,4 @@ impl GalleryFilter {
         self.name.as_ref().is_none_or(|only| only == name)
             && self.scope.as_ref().is_none_or(|scope| scope.id == Some(id))
     }
-}
-
-pub fn subject_name(text: &str) -> Result<Name, Error> {
-    Ok(Name::parse("subject's name", text)?)
-}
-
-pub fn subject_in(gallery: &Gallery, name: &Name) -> Result<Arc<Subject>, Error> {
-    gallery.named(name).cloned().ok_or_else(|| Error::NotFound("subject", name.to_string()))
 }

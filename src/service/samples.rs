@@ -1,13 +1,14 @@
 //! A subject's samples: listing, checking and deleting them.
 
+use std::sync::Arc;
+
 use ndarray::{ArrayView1, Axis};
 
 use super::page::page_size;
 use super::people::People;
-use super::request::{subject_in, subject_name};
-use super::{BadRequest, Error, Page};
+use super::{BadRequest, Error, Page, SubjectRef};
 use crate::access::{Action, Caller, Permission};
-use crate::gallery::{Gallery, Recipe, feature_matrix};
+use crate::gallery::{Gallery, Recipe, Subject, feature_matrix};
 use crate::id::{SampleId, SubjectId};
 use crate::name::Name;
 use crate::store::rows::{self, Person};
@@ -47,12 +48,12 @@ impl People {
         &self,
         caller: &Caller,
         gallery: &str,
-        subject: &str,
+        subject: SubjectRef<'_>,
         query: FaceQuery<'_>,
         check: bool,
     ) -> Result<Page<ListedSample>, Error> {
         let gallery = self.replica.gallery(caller, Permission::View, gallery)?;
-        let subject = subject_in(&gallery, &subject_name(subject)?)?;
+        let subject = subject.get(&gallery)?;
         let (person, page) = self.stored_faces(subject.id, &query, |row| !row.rejected).await?;
         let items = page.items.into_iter().map(|face| ListedSample { face, fits_better: None }).collect();
         let mut page = Page { items, next: page.next };
@@ -94,12 +95,64 @@ impl People {
         Ok((person, page))
     }
 
+    /// The subject who has a sample, for a caller who has `permission` in the gallery.
+    pub async fn owner_of(
+        &self,
+        caller: &Caller,
+        permission: Permission,
+        gallery: &str,
+        sample: SampleId,
+    ) -> Result<Arc<Subject>, Error> {
+        let gallery = self.replica.gallery(caller, permission, gallery)?;
+        let owner = self.replica.store.read().await?.owner_of(sample).await?;
+        owner
+            .and_then(|id| gallery.subject(id).cloned())
+            .ok_or_else(|| Error::NotFound("sample", sample.to_string()))
+    }
+
+    /// The picture of one sample.
+    pub async fn crop(&self, caller: &Caller, gallery: &str, sample: SampleId) -> Result<Vec<u8>, Error> {
+        let owner = self.owner_of(caller, Permission::View, gallery, sample).await?;
+        let mut crops = self.replica.store.read().await?.crops(owner.id, sample..=sample).await?;
+        Ok(crops.pop().ok_or(Error::Raced("the sample"))?.image)
+    }
+
+    /// The ids of all of a subject's samples, oldest first.
+    pub async fn sample_ids(
+        &self,
+        caller: &Caller,
+        gallery: &str,
+        subject: SubjectRef<'_>,
+    ) -> Result<Vec<SampleId>, Error> {
+        let subject = self.get(caller, gallery, subject)?;
+        Ok(sample_ids(self.replica.store.read().await?.person(subject.id).await?))
+    }
+
+    /// Erases all of a subject's samples, and says how many there were. The subject stays.
+    pub async fn delete_all_samples(
+        &self,
+        caller: &Caller,
+        gallery: &str,
+        subject: SubjectRef<'_>,
+    ) -> Result<usize, Error> {
+        let mut count = 0;
+        let done =
+            self.change_subject(caller, Action::DeleteSample, gallery, subject, async |writer, subject| {
+                for id in sample_ids(writer.person(subject).await?) {
+                    count += usize::from(writer.delete_sample(subject, id).await?);
+                }
+                Ok(())
+            });
+        done.await?;
+        Ok(count)
+    }
+
     /// Erases one sample.
     pub async fn delete_sample(
         &self,
         caller: &Caller,
         gallery: &str,
-        subject: &str,
+        subject: SubjectRef<'_>,
         id: SampleId,
     ) -> Result<(), Error> {
         let done =
@@ -109,6 +162,11 @@ impl People {
             });
         done.await
     }
+}
+
+fn sample_ids(person: Option<Person>) -> Vec<SampleId> {
+    let faces = person.into_iter().flat_map(|person| person.samples);
+    faces.filter(|row| !row.rejected).map(|row| SampleId(row.id)).collect()
 }
 
 /// Classifies a sample as if it were not enrolled. A subject's only sample has nothing of its own

@@ -3,12 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Error;
 use super::capture::{Capture, stored_crop};
-use super::enroll::{EnrollOutcome, Enrolled, Enrollment};
+use super::enroll::{EnrollOutcome, EnrollTarget, Enrolled, Enrollment};
 use super::history::{History, ListedVisit, crop_row, find_visits, numbers};
 use super::limits::{self, at_most, check_picture_count};
-use super::request::subject_name;
+use super::{Error, SubjectRef};
 use crate::access::{Caller, Permission};
 use crate::gallery::Gallery;
 use crate::id::VisitId;
@@ -69,13 +68,13 @@ impl Sightings {
         &self,
         caller: &Caller,
         gallery: &str,
-        subject: &str,
+        subject: SubjectRef<'_>,
         ids: &[VisitId],
         force: bool,
     ) -> Result<(Enrolled, Vec<i64>), Error> {
         let (gallery, keeper) =
             (self.history.gallery(caller, Permission::Edit, gallery).await?, &self.history.keeper);
-        let (subject, extractor) = (subject_name(subject)?, gallery.extractor);
+        let (target, extractor) = (EnrollTarget { subject, ..EnrollTarget::default() }, gallery.extractor);
         check_picture_count("sightings", ids.len())?;
         let mut crops = Vec::new();
         for (visit, face) in self.faces(&gallery, ids).await? {
@@ -85,7 +84,7 @@ impl Sightings {
             Ok(Capture::of_crop(worker, crop.ok_or(EnrollOutcome::Spoof)?, extractor)?)
         });
         let options = Options { force, from_video: false };
-        let enrolled = self.enrollment.admit(caller, &gallery, &subject, captures.await, options).await?;
+        let enrolled = self.enrollment.admit(caller, &gallery, &target, captures.await, options).await?;
 
         // From now on these visits are the subject's, and are erased with them. A duplicate was left out
         // only because the subject has this very picture already.

@@ -1,6 +1,7 @@
 //! Records as `INSERT` statements, many rows to a statement: a trip to the database costs more
 //! than a row does.
 
+use serde_json::json;
 use sqlx::AssertSqlSafe;
 
 use super::read::Statement;
@@ -11,11 +12,17 @@ const ROWS_PER_STATEMENT: usize = 32;
 /// Each table and its columns, with what follows the rows. A table comes after those it refers to.
 const TABLES: [(&str, &str); 9] = [
     ("galleries (id, name, extractor, stranger_rate, created)", ""),
-    ("subjects (id, gallery_id, created, name)", ""),
+    ("subjects (id, gallery_id, created, name, external_id, metadata, expires)", ""),
     ("samples (id, subject_id, created, rejected, quality, model, features, set_aside_by)", ""),
     ("crops (sample_id, geometry, image)", ""),
-    ("tokens (hash, name, role, gallery, cameras, created, revoked, gallery_id)", "ON CONFLICT DO NOTHING"),
-    ("audit (time, id, version, actor, action, target, subject_id, request_key)", "ON CONFLICT DO NOTHING"),
+    (
+        "tokens (hash, name, role, gallery, cameras, created, revoked, gallery_id, expires)",
+        "ON CONFLICT DO NOTHING",
+    ),
+    (
+        "audit (time, id, version, actor, action, target, subject_id, request_key, merged_id)",
+        "ON CONFLICT DO NOTHING",
+    ),
     ("retentions (gallery_id, upgraded, max_age, max_bytes)", ""),
     (
         "visits (id, gallery_id, camera, track, live, started, ended, outcome, subject_id, linked_id, named, \
@@ -72,7 +79,14 @@ fn bind(sql: Statement, record: Record, version: i64) -> Statement {
         Record::Gallery(row) => {
             sql.bind(row.id).bind(row.name).bind(row.extractor).bind(row.stranger_rate).bind(row.created)
         }
-        Record::Subject(row) => sql.bind(row.id).bind(row.gallery_id).bind(row.created).bind(row.name),
+        Record::Subject(row) => sql
+            .bind(row.id)
+            .bind(row.gallery_id)
+            .bind(row.created)
+            .bind(row.name)
+            .bind(row.external_id)
+            .bind(json!(row.metadata).to_string())
+            .bind(row.expires),
         Record::Sample(row) => sql
             .bind(row.id)
             .bind(row.subject_id)
@@ -91,7 +105,8 @@ fn bind(sql: Statement, record: Record, version: i64) -> Statement {
             .bind(row.cameras.join("\n"))
             .bind(row.created)
             .bind(i64::from(row.revoked))
-            .bind(row.gallery_id),
+            .bind(row.gallery_id)
+            .bind(row.expires),
         Record::Audit(row) => sql
             .bind(row.time)
             .bind(row.id)
@@ -101,7 +116,8 @@ fn bind(sql: Statement, record: Record, version: i64) -> Statement {
             .bind(row.target)
             // The column holds zero for no subject.
             .bind(row.subject_id.unwrap_or(0))
-            .bind(row.request_key),
+            .bind(row.request_key)
+            .bind(row.merged_id),
         Record::Retention(row) => {
             sql.bind(row.gallery_id).bind(i64::from(row.upgraded)).bind(row.max_age).bind(row.max_bytes)
         }

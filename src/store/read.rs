@@ -15,7 +15,7 @@ pub(super) type Statement = Query<'static, Any, AnyArguments>;
 macro_rules! select_audit {
     ($rest:literal) => {
         sqlx::query(concat!(
-            "SELECT time, id, actor, action, target, subject_id, request_key FROM audit ",
+            "SELECT time, id, actor, action, target, subject_id, request_key, merged_id FROM audit ",
             $rest
         ))
     };
@@ -82,6 +82,17 @@ impl Reader {
         self.all(query.bind(before.0).bind(before.1).bind(limit), audit_entry).await
     }
 
+    /// The audit entries that concern a subject, oldest first.
+    pub async fn audit_of(&mut self, subject: SubjectId) -> Result<Vec<AuditEntry>, StoreError> {
+        self.all(select_audit!("WHERE subject_id = $1 ORDER BY time, id").bind(subject.0), audit_entry).await
+    }
+
+    /// The subject who has this sample, in whichever gallery.
+    pub async fn owner_of(&mut self, sample: SampleId) -> Result<Option<SubjectId>, StoreError> {
+        let query = sqlx::query("SELECT subject_id FROM samples WHERE id = $1 AND rejected = 0");
+        Ok(self.all(query.bind(sample.0), |row| row.try_get(0).map(SubjectId)).await?.pop())
+    }
+
     /// Every gallery.
     pub async fn galleries(&mut self) -> Result<Vec<Gallery>, StoreError> {
         self.all(
@@ -101,7 +112,8 @@ impl Reader {
 
     /// Every token, revoked ones included.
     pub async fn tokens(&mut self) -> Result<Vec<Token>, StoreError> {
-        let query = "SELECT hash, name, role, gallery, cameras, created, revoked, gallery_id FROM tokens ORDER BY created";
+        let query = "SELECT hash, name, role, gallery, cameras, created, revoked, gallery_id, expires
+                     FROM tokens ORDER BY created";
         self.all(sqlx::query(query), |row| {
             Ok(Token {
                 hash: row.try_get(0)?,
@@ -112,6 +124,7 @@ impl Reader {
                 created: row.try_get(5)?,
                 revoked: row.try_get::<i64, _>(6)? != 0,
                 gallery_id: row.try_get(7)?,
+                expires: row.try_get(8)?,
             })
         })
         .await
@@ -132,7 +145,7 @@ impl Reader {
     }
 
     async fn people_in(&mut self, ids: RangeInclusive<i64>) -> Result<Vec<Person>, StoreError> {
-        let query = "SELECT id, gallery_id, created, name FROM subjects
+        let query = "SELECT id, gallery_id, created, name, external_id, metadata, expires FROM subjects
                      WHERE id BETWEEN $1 AND $2 ORDER BY id LIMIT 256";
         let mut people = self.all(sqlx::query(query).bind(*ids.start()).bind(*ids.end()), person).await?;
         let Some(last) = people.last() else { return Ok(people) };
@@ -188,6 +201,10 @@ fn person(row: &AnyRow) -> sqlx::Result<Person> {
         gallery_id: row.try_get(1)?,
         created: row.try_get(2)?,
         name: row.try_get(3)?,
+        external_id: row.try_get(4)?,
+        metadata: serde_json::from_str(&row.try_get::<String, _>(5)?)
+            .map_err(|_| sqlx::Error::Decode("the metadata is not JSON".into()))?,
+        expires: row.try_get(6)?,
     };
     Ok(Person { subject, samples: Vec::new() })
 }
@@ -214,6 +231,7 @@ fn audit_entry(row: &AnyRow) -> sqlx::Result<AuditEntry> {
         target: row.try_get(4)?,
         subject_id: Some(row.try_get(5)?).filter(|&id| id != 0),
         request_key: row.try_get(6)?,
+        merged_id: row.try_get(7)?,
     })
 }
 

@@ -127,7 +127,10 @@ impl Renumbering {
             Record::Token(row) => {
                 row.gallery_id = self.survey.gallery_of(row).and_then(|id| self.gallery(id).ok())
             }
-            Record::Audit(row) => row.subject_id = row.subject_id.map(|id| self.other(id, None, writer)),
+            Record::Audit(row) => {
+                row.subject_id = row.subject_id.map(|id| self.other(id, None, writer));
+                row.merged_id = row.merged_id.map(|id| self.other(id, None, writer));
+            }
             Record::Retention(row) => row.gallery_id = self.gallery(row.gallery_id)?,
             // A visit's own id means the same on every site.
             Record::Visit(row) => {

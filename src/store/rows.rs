@@ -1,6 +1,7 @@
 //! The stored records. They are also the records of a backup file, so a released tag never
 //! changes its meaning. Times are microseconds since 1970, and ids are plain numbers here.
 
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use super::visits::{Retention, Visit, VisitFace};
@@ -38,6 +39,14 @@ pub struct Subject {
     pub created: i64,
     #[prost(string, tag = 4)]
     pub name: String,
+    /// What their organisation knows them by. It is unique in the gallery.
+    #[prost(string, optional, tag = 5)]
+    pub external_id: Option<String>,
+    #[prost(btree_map = "string, string", tag = 6)]
+    pub metadata: BTreeMap<String, String>,
+    /// When they are erased.
+    #[prost(int64, optional, tag = 7)]
+    pub expires: Option<i64>,
 }
 
 /// One face that is stored for a subject: a sample, a correction, or a sample that a correction set aside.
@@ -109,6 +118,9 @@ pub struct Token {
     /// The id of that gallery. A limited token that has none opens nothing.
     #[prost(int64, optional, tag = 8)]
     pub gallery_id: Option<i64>,
+    /// When it stops working.
+    #[prost(int64, optional, tag = 9)]
+    pub expires: Option<i64>,
 }
 
 /// The record of one change. It holds no subject's name.
@@ -132,6 +144,9 @@ pub struct AuditEntry {
     /// A hash of the caller's idempotency key, or empty.
     #[prost(string, tag = 7)]
     pub request_key: String,
+    /// For a merge, the subject who became part of the other.
+    #[prost(int64, optional, tag = 8)]
+    pub merged_id: Option<i64>,
 }
 
 /// A record of any kind.
@@ -164,7 +179,7 @@ impl Record {
             Self::Gallery(row) => Some(row.id),
             Self::Subject(row) => Some(row.id),
             Self::Sample(row) => Some(row.id),
-            Self::Audit(row) => row.subject_id,
+            Self::Audit(row) => row.subject_id.max(row.merged_id),
             Self::Crop(_) | Self::Token(_) | Self::Retention(_) | Self::Visit(_) | Self::VisitFace(_) => None,
         }
     }

@@ -2,9 +2,11 @@
 
 use std::ops::{Deref, DerefMut};
 
+use serde_json::json;
+
 use super::insert::{self, blob};
 use super::read::{Reader, Statement};
-use super::rows::{AuditEntry, Record, Token};
+use super::rows::{AuditEntry, Record, Subject, Token};
 use super::{StoreError, WRITE_TIMEOUT, within};
 use crate::id::{GalleryId, SampleId, SubjectId};
 
@@ -100,10 +102,21 @@ impl Writer {
         Ok(found)
     }
 
-    /// Gives a subject a new name and erases the old one.
-    pub async fn rename_subject(&mut self, id: SubjectId, name: &str) -> Result<(), StoreError> {
-        let statement = sqlx::query("UPDATE subjects SET name = $1 WHERE id = $2");
-        self.erase(statement.bind(name.to_owned()).bind(id.0)).await.map(drop)
+    /// Gives a subject the name, external id, metadata and expiry of `row`, and erases the old ones.
+    pub async fn update_subject(&mut self, row: Subject) -> Result<(), StoreError> {
+        let update =
+            "UPDATE subjects SET name = $1, external_id = $2, metadata = $3, expires = $4 WHERE id = $5";
+        let statement = sqlx::query(update).bind(row.name).bind(row.external_id);
+        self.erase(statement.bind(json!(row.metadata).to_string()).bind(row.expires).bind(row.id))
+            .await
+            .map(drop)
+    }
+
+    /// Gives all of one subject's samples and corrections to another, and erases the first.
+    pub async fn merge_subjects(&mut self, from: SubjectId, into: SubjectId) -> Result<(), StoreError> {
+        let statement = sqlx::query("UPDATE samples SET subject_id = $1 WHERE subject_id = $2");
+        self.run(statement.bind(into.0).bind(from.0)).await?;
+        self.delete_subject(from).await
     }
 
     /// Replaces a sample's features, if the sample still exists.

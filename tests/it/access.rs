@@ -22,15 +22,16 @@ use crate::support::{Camera, Daemon, assert_refused, text};
 fn allowed(method: &str) -> &'static [&'static str] {
     match method {
         "Recognize" => &["camera", "gallery admin"],
-        "Identify" => &["camera", "viewer", "gallery admin"],
+        "Identify" | "Detect" | "Compare" => &["camera", "viewer", "gallery admin"],
         "Verify" | "ListGalleries" | "GetSubject" | "ListSubjects" | "ListSamples" | "ListCorrections"
         | "WatchEvents" | "ListCameras" | "GetUsage" | "ListSightings" | "ListVisits" | "SearchVisits"
         | "ListAttendance" | "GetRetention" | "CreateSession" | "DeleteSession" => {
             &["viewer", "gallery admin"]
         }
-        "RefitGallery" | "CreateSubject" | "RenameSubject" | "DeleteSubject" | "Enroll" | "DeleteSample"
-        | "EnrollSightings" | "RejectSighting" | "NameVisits" | "DeleteVisits" | "SetRetention"
-        | "UndoCorrection" | "SetStrangerRate" => &["gallery admin"],
+        "UpdateSubject" | "MergeSubjects" | "ExportSubject" | "RefitGallery" | "CreateSubject"
+        | "RenameSubject" | "DeleteSubject" | "Enroll" | "DeleteSample" | "EnrollSightings"
+        | "RejectSighting" | "NameVisits" | "DeleteVisits" | "SetRetention" | "UndoCorrection"
+        | "SetStrangerRate" => &["gallery admin"],
         "CreateGallery" | "DeleteGallery" | "CreateToken" | "ListTokens" | "RevokeToken"
         | "ListAuditEntries" | "Backup" | "Restore" => &[],
         other => panic!("say who may call {other}"),

@@ -42,12 +42,14 @@ async fn enroll(client: &Client, name: &str, images: Vec<Vec<u8>>) -> Result<u32
         face: FaceChoice::Cropped.into(),
         force: true,
         from_video: false,
+        ..Default::default()
     };
     Ok(client.gallery().enroll(request).await?.into_inner().subject.unwrap().sample_count)
 }
 
 async fn delete(client: &Client, name: &str) -> Result<(), Status> {
-    let request = DeleteSubjectRequest { gallery: GALLERY.to_owned(), subject: name.to_owned() };
+    let request =
+        DeleteSubjectRequest { gallery: GALLERY.to_owned(), subject: name.to_owned(), ..Default::default() };
     client.gallery().delete_subject(request).await.map(drop)
 }
 
@@ -175,8 +177,12 @@ async fn deleting_erases_names_crops_and_features_from_the_disk() {
     for (name, _) in gone {
         delete(&client, name).await.unwrap();
     }
-    let rename =
-        RenameSubjectRequest { gallery: GALLERY.into(), subject: kept[0].0.clone(), new_name: "new".into() };
+    let rename = RenameSubjectRequest {
+        gallery: GALLERY.into(),
+        subject: kept[0].0.clone(),
+        new_name: "new".into(),
+        ..Default::default()
+    };
     client.gallery().rename_subject(rename).await.unwrap();
     gone_traces.retain(|trace| !kept_traces.contains(trace));
     gone_traces.insert(&kept[0].1[0]);
@@ -249,8 +255,11 @@ async fn a_deletion_that_the_disk_keeps_from_being_erased_says_so() {
     // The log has room under this limit, and the database has none.
     daemon.limit(libc::RLIMIT_FSIZE, folder.join("rlrc.db").metadata().unwrap().len());
     let delete_once = async || {
-        let mut request =
-            tonic::Request::new(DeleteSubjectRequest { gallery: GALLERY.into(), subject: name.clone() });
+        let mut request = tonic::Request::new(DeleteSubjectRequest {
+            gallery: GALLERY.into(),
+            subject: name.clone(),
+            ..Default::default()
+        });
         request.metadata_mut().insert("idempotency-key", "once".parse().unwrap());
         client.gallery().delete_subject(request).await
     };

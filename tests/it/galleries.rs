@@ -52,7 +52,7 @@ async fn a_bad_call_names_its_cause_and_changes_nothing(daemon: Daemon) {
     assert_refused(api.rename_subject(rename("a", "b")).await, AlreadyExists, "\"b\"");
     assert_refused(api.rename_subject(rename("z", "y")).await, NotFound, "no subject \"z\"");
     assert_refused(api.delete_subject(delete("z")).await, NotFound, "no subject \"z\"");
-    let elsewhere = GetSubjectRequest { gallery: "other".into(), subject: "a".into() };
+    let elsewhere = GetSubjectRequest { gallery: "other".into(), subject: "a".into(), ..Default::default() };
     assert_refused(api.get_subject(elsewhere).await, NotFound, "no gallery \"other\"");
     let sample_id = daemon.json(&["samples", "list", "a"])[0]["id"].as_i64().unwrap();
     let not_theirs = DeleteSampleRequest { subject: "b".into(), sample_id, ..Default::default() };
@@ -81,7 +81,7 @@ async fn a_bad_call_names_its_cause_and_changes_nothing(daemon: Daemon) {
 async fn any_name_is_plain_text(mut daemon: Daemon) {
     let mut names =
         ["S\u{e1}nchez", "李雷", "[test]", "a/b", "O'Brien", "<b>", "%", "$1", "\"; DROP TABLE subjects; --"];
-    names.sort();
+    names.sort_by_key(|name| (rlrc::name::folded(name), *name));
     for name in names {
         daemon.client().gallery().create_subject(create(name)).await.unwrap();
     }

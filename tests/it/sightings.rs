@@ -36,8 +36,13 @@ async fn pass(daemon: &Daemon, camera: &str, person: u32) -> String {
 }
 
 async fn enroll(daemon: &Daemon, name: &str, ids: Vec<i64>, force: bool) -> Result<Vec<Outcome>, Status> {
-    let request =
-        EnrollSightingsRequest { subject: name.into(), sighting_ids: ids, force, gallery: "".into() };
+    let request = EnrollSightingsRequest {
+        subject: name.into(),
+        sighting_ids: ids,
+        force,
+        gallery: "".into(),
+        ..Default::default()
+    };
     let verdicts = daemon.client().sightings().enroll_sightings(request).await?.into_inner().verdicts;
     Ok(verdicts.iter().map(|verdict| verdict.outcome()).collect())
 }

@@ -28,7 +28,7 @@ pub struct Candidate {
 /// The answer for one probe.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Ranking {
-    /// The shortlist, in the classifier's order.
+    /// The shortlist: first the classifier's choice, and then the others by falling score.
     pub candidates: Vec<Candidate>,
     /// Whether the first candidate passes the threshold. No other is ever named.
     pub named: bool,
@@ -148,7 +148,10 @@ impl Recognizer {
                 class,
                 score: self.combine(residual, &probe, &self.terms[&class]),
             };
-            let candidates: Vec<_> = shortlist.into_iter().map(candidate).collect();
+            let mut candidates: Vec<_> = shortlist.into_iter().map(candidate).collect();
+            if let Some(others) = candidates.get_mut(1..) {
+                others.sort_by(|a, b| b.score.total_cmp(&a.score));
+            }
             Ranking { named: candidates.first().is_some_and(|first| first.score > threshold), candidates }
         };
         placed.outer_iter().zip(self.classifier.rank(placed.view())).map(ranking).collect()

@@ -51,7 +51,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     for person in output::progress("Writing", args.people.into()).wrap_iter(0..args.people) {
         id += 1;
         let (subject_id, name) = (id, format!("Person {person:06}"));
-        encoder.push(Record::Subject(rows::Subject { id, gallery_id, created, name }));
+        encoder.push(Record::Subject(rows::Subject { id, gallery_id, created, name, ..Default::default() }));
         for features in population.photos(person, 0..args.samples).outer_iter() {
             id += 1;
             let (model, features) = (recipe.model.to_string(), features.to_vec());

@@ -14,6 +14,7 @@ use self::time::Clock;
 use super::connection::InGallery;
 use super::faces::{FaceFlags, create_folder, liveness_word, read_photo, save_crop, word};
 use super::output::Format;
+use super::who::{By, Who, about};
 use crate::client::Client;
 use crate::proto::{self, Image, Visit, VisitOutcome, VisitQuery};
 
@@ -44,6 +45,9 @@ struct Filter {
     /// Only this person
     #[arg(long, global = true, value_name = "NAME")]
     subject: Option<String>,
+    /// What the person's NAME is. Use an id where two people share a name
+    #[arg(long, global = true, value_name = "KIND", default_value = "name")]
+    by: By,
     /// Only this camera
     #[arg(long, global = true, value_name = "ID")]
     camera: Option<String>,
@@ -118,7 +122,8 @@ pub async fn run(Args { action, filter, listing, format, place }: Args) -> anyho
         Some(Action::Attendance) => attendance(&client, gallery, filter, format).await,
         Some(Action::Name { name, ids }) => {
             ensure!(!name.is_empty(), "the name is empty");
-            let request = proto::NameVisitsRequest { gallery, subject: name.clone(), visit_ids: ids.clone() };
+            let request =
+                about!(filter.by.who(&name)?, proto::NameVisitsRequest { gallery, visit_ids: ids.clone() });
             client.history().name_visits(request).await?;
             Ok(format.done(
                 json!({ "ids": ids, "subject": name }),
@@ -126,8 +131,7 @@ pub async fn run(Args { action, filter, listing, format, place }: Args) -> anyho
             )?)
         }
         Some(Action::Unname { ids }) => {
-            let request =
-                proto::NameVisitsRequest { gallery, subject: String::new(), visit_ids: ids.clone() };
+            let request = proto::NameVisitsRequest { gallery, visit_ids: ids.clone(), ..Default::default() };
             client.history().name_visits(request).await?;
             Ok(format.done(
                 json!({ "ids": ids, "subject": null }),
@@ -165,11 +169,14 @@ async fn list(
         ["subject", "camera", "start", "end", "outcome", "liveness", "live", "id", "group"];
     let clock = Clock::new(filter.time_zone.as_deref())?;
     let outcome = listing.outcome.map(|word| format!("VISIT_OUTCOME_{}", word.to_uppercase()));
+    let Who { subject, subject_id, external_id } = filter.who()?;
     let mut query = VisitQuery {
         since: filter.since.map(|text| clock.start(clock.parse(&text)?)).transpose()?,
         until: filter.until.map(|text| clock.end(clock.parse(&text)?)).transpose()?,
         camera: filter.camera.unwrap_or_default(),
-        subject: filter.subject.unwrap_or_default(),
+        subject,
+        subject_id,
+        external_id,
         outcome: outcome.and_then(|name| VisitOutcome::from_str_name(&name)).unwrap_or_default().into(),
         group: listing.group.unwrap_or_default(),
         crops: listing.save.is_some(),
@@ -190,7 +197,7 @@ async fn list(
                 gallery,
                 query: asked,
                 image: image.clone(),
-                face: listing.face.choice(),
+                face: listing.face.rule_only()?,
             };
             let page = client.history().search_visits(request).await?.into_inner();
             (page.visits, page.next_page_token)
@@ -203,7 +210,7 @@ async fn list(
             (page.visits, page.next_page_token)
         };
         if let Some(folder) = &listing.save {
-            visits.iter().try_for_each(|visit| save_crop(folder, visit.id, &visit.crop))?;
+            visits.iter().try_for_each(|visit| save_crop(folder, visit.id, &visit.crop).map(drop))?;
         }
         let pattern = sheet.time_pattern();
         sheet.add(&CSV, visits.iter().map(|visit| row(visit, &clock, pattern)).collect())?;
@@ -220,6 +227,13 @@ async fn list(
                 "suggestion",
             ])?);
         }
+    }
+}
+
+impl Filter {
+    /// The person whose visits are wanted, or nobody in particular.
+    fn who(&self) -> anyhow::Result<Who> {
+        self.subject.as_deref().map_or(Ok(Who::default()), |name| self.by.who(name))
     }
 }
 
@@ -245,6 +259,7 @@ fn row(visit: &Visit, clock: &Clock, pattern: &str) -> Value {
 async fn attendance(client: &Client, gallery: String, filter: Filter, format: Format) -> anyhow::Result<()> {
     const COLUMNS: [&str; 5] = ["date", "subject", "first_seen", "last_seen", "visits"];
     let clock = Clock::new(filter.time_zone.as_deref())?;
+    let Who { subject, subject_id, external_id } = filter.who()?;
     let day = |text: Option<String>| text.map(|text| clock.parse(&text).map(|when| when.date())).transpose();
     let last = day(filter.until)?.unwrap_or(clock.today());
     let mut request = proto::ListAttendanceRequest {
@@ -253,7 +268,9 @@ async fn attendance(client: &Client, gallery: String, filter: Filter, format: Fo
         first_day: day(filter.since)?.unwrap_or(last).to_string(),
         last_day: last.to_string(),
         camera: filter.camera.unwrap_or_default(),
-        subject: filter.subject.unwrap_or_default(),
+        subject,
+        subject_id,
+        external_id,
         page_token: String::new(),
     };
     let mut sheet = Sheet::new(format, filter.csv, &COLUMNS)?;

@@ -78,3 +78,8 @@ fn cell(value: &Value) -> String {
 pub fn time(moment: Option<prost_types::Timestamp>) -> Option<String> {
     moment.map(|moment| prost_types::Timestamp { nanos: 0, ..moment }.to_string())
 }
+
+/// A field's text, or `None` if it is empty.
+pub fn text(field: &str) -> Option<&str> {
+    (!field.is_empty()).then_some(field)
+}

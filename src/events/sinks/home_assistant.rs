@@ -14,7 +14,8 @@ const PEOPLE: &str = "{{ (value_json.people | join(', '))[:255] or 'nobody' }}";
 const EVENT: &str = "{{ {'event_type': value_json.kind, 'subject': value_json.subject, 'track': value_json.track, \
                      'time': value_json.time, 'liveness': value_json.liveness, \
                      'pictured_subject': value_json.pictured_subject, 'visit_id': value_json.visit_id, \
-                     'subject_id': value_json.subject_id, 'picture_url': value_json.picture_url, \
+                     'subject_id': value_json.subject_id, 'external_id': value_json.external_id, \
+                     'picture_url': value_json.picture_url, \
                      'repeat': value_json.repeat, 'live': value_json.live} | tojson }}";
 
 /// The topic and payload of each entity of the camera whose topics start with `base`. Without

@@ -144,7 +144,8 @@ impl Outbox {
 
 /// An event as every sink sends it.
 pub fn body(item: &FeedItem) -> String {
-    let FeedItem { event, subject, previous_name, pictured_name, picture_url, cursor, missed } = item;
+    let FeedItem { event, subject, external_id, previous_name, pictured_name, picture_url, cursor, missed } =
+        item;
     json!({
         "id": cursor.to_string(),
         "kind": kind_name(event.kind),
@@ -159,6 +160,7 @@ pub fn body(item: &FeedItem) -> String {
         "liveness": event.liveness.map(Liveness::name),
         "pictured_subject": pictured_name.as_deref(),
         "visit_id": event.visit.map(|visit| visit.id.0),
+        "external_id": external_id.as_deref(),
         "subject_id": item.subject_id().map(|id| id.0),
         "picture_url": picture_url,
         "repeat": event.repeat,

@@ -16,7 +16,14 @@ impl AccessService for Api {
         let (caller, request) = open(request)?;
         let wanted = request.token.unwrap_or_default();
         let role = Role::ALL.into_iter().find(|&role| wanted.role() == role.into());
-        let new = NewToken { name: &wanted.name, role, gallery: &wanted.gallery, cameras: &wanted.cameras };
+        let expires = wanted.expire_time.map(convert::micros);
+        let new = NewToken {
+            expires,
+            name: &wanted.name,
+            role,
+            gallery: &wanted.gallery,
+            cameras: &wanted.cameras,
+        };
         let (created, secret) = self.service.access.create_token(&caller, new).await?;
         reply(CreateTokenResponse { token: Some(token(&created)), secret: secret.reveal().to_owned() })
     }
@@ -59,13 +66,7 @@ impl AccessService for Api {
     ) -> Reply<ListAuditEntriesResponse> {
         let (caller, request) = open(request)?;
         let page = self.service.access.list_audit(&caller, request.page_size, &request.page_token).await?;
-        let entries = page.items.into_iter().map(|entry| proto::AuditEntry {
-            time: convert::stored_time(entry.time),
-            actor: entry.actor,
-            action: entry.action,
-            target: entry.target,
-            subject_id: entry.subject_id.unwrap_or_default(),
-        });
+        let entries = page.items.into_iter().map(convert::audit_entry);
         reply(ListAuditEntriesResponse { entries: entries.collect(), next_page_token: page.next })
     }
 }
@@ -88,5 +89,6 @@ fn token(token: &Token) -> proto::Token {
         gallery_gone: false,
         cameras: token.cameras.iter().map(ToString::to_string).collect(),
         create_time: convert::stored_time(token.created),
+        expire_time: token.expires.and_then(convert::stored_time),
     }
 }

@@ -1,19 +1,21 @@
 //! Conversions that several services share.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
 use prost_types::Timestamp;
 
 use crate::gallery::{Gallery, Match, Subject};
-use crate::id::TrackId;
+use crate::id::{SubjectId, TrackId};
 use crate::ingest::FrameError;
 use crate::pipeline::still::Selection;
 use crate::pipeline::{Face, Liveness, LivenessRule, Verdict};
 use crate::proto::{self, image};
 use crate::service::corrections::Correction;
 use crate::service::enroll::{EnrollOutcome, Enrolled};
-use crate::service::{BadRequest, Error};
-use crate::vision::{Bounds, Choice, Flaw, PixelFormat, Source};
+use crate::service::{BadRequest, Error, SubjectEdit, SubjectRef};
+use crate::store::rows;
+use crate::vision::{Bounds, Choice, Detection, Flaw, PixelFormat, Source};
 
 /// An enum's value. Its getter would turn a value from a newer client into the default.
 pub fn known<E: TryFrom<i32>>(field: &'static str, value: i32) -> Result<E, Error> {
@@ -37,6 +39,40 @@ pub fn source(image: Option<proto::Image>) -> Result<Source, FrameError> {
         }
     };
     Ok(Source::Raw { format, width: raw.width, height: raw.height, stride: raw.stride, data: raw.data })
+}
+
+/// Whom a request is about, from its `subject`, `subject_id` and `external_id`.
+macro_rules! subject_of {
+    ($request:expr) => {
+        convert::subject_ref(&$request.subject, $request.subject_id, &$request.external_id)
+    };
+}
+pub(super) use subject_of;
+
+pub fn subject_ref<'a>(name: &'a str, id: i64, external_id: &'a str) -> SubjectRef<'a> {
+    SubjectRef { id: (id != 0).then_some(SubjectId(id)), name, external_id }
+}
+
+/// The edit that sets this metadata, and this expiry if there is one.
+pub fn details(metadata: BTreeMap<String, String>, expire_time: Option<Timestamp>) -> SubjectEdit {
+    SubjectEdit { metadata, expires: expire_time.map(|time| Some(micros(time))), ..SubjectEdit::default() }
+}
+
+/// A moment as it is stored.
+pub fn micros(time: Timestamp) -> i64 {
+    time.seconds.saturating_mul(1_000_000).saturating_add(i64::from(time.nanos / 1_000))
+}
+
+/// The selection that a request's `face`, `face_index` or `face_box` makes.
+pub fn chosen_face(face: i32, index: Option<u32>, area: Option<proto::Box>) -> Result<Selection, Error> {
+    match (face, index, area) {
+        (_, None, None) => selection(face),
+        (0, Some(index), None) => Ok(Selection::Index(index as usize)),
+        (0, None, Some(proto::Box { x, y, width, height })) => {
+            Ok(Selection::In(Bounds { x, y, width, height }))
+        }
+        _ => Err(BadRequest::Both("of two ways to choose a face").into()),
+    }
 }
 
 pub fn selection(face: i32) -> Result<Selection, Error> {
@@ -70,9 +106,14 @@ pub fn liveness(liveness: Option<Liveness>) -> i32 {
 
 /// A face, with the names that `gallery` has now. A person who is no longer there is unknown.
 pub fn face(face: &Face, gallery: Option<&Gallery>) -> proto::Face {
-    let Bounds { x, y, width, height } = face.detection.bounds;
     let candidate = |&Match { subject, score }: &Match| {
-        Some(proto::Candidate { subject: gallery?.subject(subject)?.name.to_string(), score })
+        let Subject { id, name, external_id, .. } = &**gallery?.subject(subject)?;
+        Some(proto::Candidate {
+            subject: name.to_string(),
+            score,
+            subject_id: id.0,
+            external_id: text(external_id.as_ref()),
+        })
     };
     let named = face.verdict.known().as_ref().and_then(candidate);
     let state = match (face.verdict, &named) {
@@ -80,17 +121,43 @@ pub fn face(face: &Face, gallery: Option<&Gallery>) -> proto::Face {
         (_, None) => proto::FaceState::Unknown,
         (_, Some(_)) => proto::FaceState::Known,
     };
-    let proto::Candidate { subject, score } = named.unwrap_or_default();
+    let proto::Candidate { subject, score, subject_id, external_id } = named.unwrap_or_default();
     proto::Face {
         track: track(face.track),
-        r#box: Some(proto::Box { x, y, width, height }),
-        landmarks: face.detection.landmarks.map(|[x, y]| proto::Point { x, y }).into(),
+        subject_id,
+        external_id,
         quality: face.quality,
         state: state.into(),
         liveness: liveness(face.liveness),
         subject,
         score,
         candidates: face.candidates.iter().filter_map(candidate).collect(),
+        ..detection(&face.detection)
+    }
+}
+
+/// A face that has only been found.
+pub fn detection(face: &Detection) -> proto::Face {
+    proto::Face {
+        r#box: Some(area(&face.bounds)),
+        landmarks: face.landmarks.map(|[x, y]| proto::Point { x, y }).into(),
+        confidence: face.confidence,
+        ..Default::default()
+    }
+}
+
+fn area(&Bounds { x, y, width, height }: &Bounds) -> proto::Box {
+    proto::Box { x, y, width, height }
+}
+
+pub fn audit_entry(entry: rows::AuditEntry) -> proto::AuditEntry {
+    proto::AuditEntry {
+        time: stored_time(entry.time),
+        actor: entry.actor,
+        action: entry.action,
+        target: entry.target,
+        subject_id: entry.subject_id.unwrap_or_default(),
+        merged_subject_id: entry.merged_id.unwrap_or_default(),
     }
 }
 
@@ -105,6 +172,9 @@ pub fn subject(subject: &Subject) -> proto::Subject {
         name: subject.name.to_string(),
         sample_count: subject.samples as u32,
         create_time: stored_time(subject.created),
+        external_id: text(subject.external_id.as_ref()),
+        metadata: subject.metadata.clone(),
+        expire_time: subject.expires.and_then(stored_time),
     }
 }
 
@@ -124,11 +194,11 @@ pub fn enrolled(enrolled: Enrolled) -> (Option<proto::Subject>, Vec<proto::Verdi
 fn verdict(outcome: &EnrollOutcome) -> proto::Verdict {
     let sample_id = outcome.sample().map_or(0, |id| id.0);
     let kind = match outcome {
-        EnrollOutcome::Accepted(_) => proto::Outcome::Accepted,
+        EnrollOutcome::Accepted(_) | EnrollOutcome::WouldBeAccepted => proto::Outcome::Accepted,
         EnrollOutcome::AlreadyEnrolled(_) => proto::Outcome::AlreadyEnrolled,
         EnrollOutcome::PassedOver => proto::Outcome::PassedOver,
         EnrollOutcome::Unreadable(_) => proto::Outcome::Unreadable,
-        EnrollOutcome::NoFace => proto::Outcome::NoFace,
+        EnrollOutcome::NoFace | EnrollOutcome::NoSuchFace => proto::Outcome::NoFace,
         EnrollOutcome::SeveralFaces(_) => proto::Outcome::SeveralFaces,
         EnrollOutcome::Flawed(Flaw::TooSmall) => proto::Outcome::TooSmall,
         EnrollOutcome::Flawed(Flaw::Blurred) => proto::Outcome::Blurred,
@@ -138,7 +208,11 @@ fn verdict(outcome: &EnrollOutcome) -> proto::Verdict {
         EnrollOutcome::Unlike => proto::Outcome::Unlike,
         EnrollOutcome::OtherPerson(_) => proto::Outcome::OtherPerson,
     };
-    proto::Verdict { outcome: kind.into(), message: outcome.to_string(), sample_id }
+    let faces = match outcome {
+        EnrollOutcome::SeveralFaces(faces) => faces.iter().map(area).collect(),
+        _ => Vec::new(),
+    };
+    proto::Verdict { outcome: kind.into(), message: outcome.to_string(), sample_id, faces }
 }
 
 pub fn stored_time(micros: i64) -> Option<Timestamp> {

@@ -66,6 +66,7 @@ fn event(item: &FeedItem) -> proto::Event {
         subject: convert::text(subject.as_ref().map(|(name, _)| name)),
         score: subject.as_ref().map_or(0.0, |&(_, score)| score),
         visit_id: event.visit.map_or(0, |visit| visit.id.0),
+        external_id: convert::text(item.external_id.as_ref()),
         subject_id: item.subject_id().map_or(0, |id| id.0),
         live: event.live,
         picture_url: item.picture_url.clone().unwrap_or_default(),

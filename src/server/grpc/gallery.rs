@@ -1,5 +1,6 @@
 use tonic::Request;
 
+use super::convert::subject_of;
 use super::{Api, Reply, convert, open, reply};
 use crate::gallery::Gallery;
 use crate::id::SampleId;
@@ -13,7 +14,9 @@ use crate::proto::{
     ListSubjectsRequest, ListSubjectsResponse, RefitGalleryRequest, RefitGalleryResponse,
     RenameSubjectRequest, RenameSubjectResponse, Sample,
 };
-use crate::service::samples::{FaceQuery, ListedSample};
+use crate::service::enroll::EnrollTarget;
+use crate::service::samples::{FaceQuery, ListedSample, StoredFace};
+use crate::service::{BadRequest, Error, SubjectEdit};
 
 #[tonic::async_trait]
 impl GalleryService for Api {
@@ -63,13 +66,15 @@ impl GalleryService for Api {
 
     async fn create_subject(&self, request: Request<CreateSubjectRequest>) -> Reply<CreateSubjectResponse> {
         let (caller, request) = open(request)?;
-        let subject = self.service.people.create(&caller, &request.gallery, &request.subject).await?;
+        let subject = convert::subject_ref(&request.subject, 0, &request.external_id);
+        let details = convert::details(request.metadata, request.expire_time);
+        let subject = self.service.people.create(&caller, &request.gallery, subject, details).await?;
         reply(CreateSubjectResponse { subject: Some(convert::subject(&subject)) })
     }
 
     async fn get_subject(&self, request: Request<GetSubjectRequest>) -> Reply<GetSubjectResponse> {
         let (caller, request) = open(request)?;
-        let subject = self.service.people.get(&caller, &request.gallery, &request.subject)?;
+        let subject = self.service.people.get(&caller, &request.gallery, subject_of!(request))?;
         reply(GetSubjectResponse { subject: Some(convert::subject(&subject)) })
     }
 
@@ -82,32 +87,94 @@ impl GalleryService for Api {
     }
 
     async fn rename_subject(&self, request: Request<RenameSubjectRequest>) -> Reply<RenameSubjectResponse> {
-        let (caller, RenameSubjectRequest { gallery, subject, new_name }) = open(request)?;
-        let subject = self.service.people.rename(&caller, &gallery, &subject, &new_name).await?;
+        let (caller, request) = open(request)?;
+        let subject = self
+            .service
+            .people
+            .rename(&caller, &request.gallery, subject_of!(request), &request.new_name)
+            .await?;
         reply(RenameSubjectResponse { subject: Some(convert::subject(&subject)) })
+    }
+
+    async fn update_subject(
+        &self,
+        request: Request<proto::UpdateSubjectRequest>,
+    ) -> Reply<proto::UpdateSubjectResponse> {
+        let (caller, request) = open(request)?;
+        let details = convert::details(request.metadata, request.expire_time);
+        let mut edit =
+            SubjectEdit { name: request.new_name, external_id: request.new_external_id, ..details };
+        if request.never_expire && edit.expires.replace(None).is_some() {
+            return Err(Error::from(BadRequest::Both("an expiry and `never_expire`")).into());
+        }
+        let subject =
+            self.service.people.update(&caller, &request.gallery, subject_of!(request), edit).await?;
+        reply(proto::UpdateSubjectResponse { subject: Some(convert::subject(&subject)) })
+    }
+
+    async fn merge_subjects(
+        &self,
+        request: Request<proto::MergeSubjectsRequest>,
+    ) -> Reply<proto::MergeSubjectsResponse> {
+        let (caller, request) = open(request)?;
+        let into =
+            convert::subject_ref(&request.into_subject, request.into_subject_id, &request.into_external_id);
+        let subject = self
+            .service
+            .people
+            .merge(&caller, &request.gallery, [subject_of!(request), into], request.force)
+            .await?;
+        reply(proto::MergeSubjectsResponse { subject: Some(convert::subject(&subject)) })
+    }
+
+    async fn export_subject(
+        &self,
+        request: Request<proto::ExportSubjectRequest>,
+    ) -> Reply<proto::ExportSubjectResponse> {
+        let (caller, request) = open(request)?;
+        let export = self
+            .service
+            .people
+            .export(&caller, &request.gallery, subject_of!(request), &request.page_token)
+            .await?;
+        reply(proto::ExportSubjectResponse {
+            subject: Some(convert::subject(&export.subject)),
+            faces: export.faces.items.into_iter().map(stored_face).collect(),
+            changes: export.changes.into_iter().map(convert::audit_entry).collect(),
+            next_page_token: export.faces.next,
+        })
     }
 
     async fn delete_subject(&self, request: Request<DeleteSubjectRequest>) -> Reply<DeleteSubjectResponse> {
         let (caller, request) = open(request)?;
-        self.service.people.delete(&caller, &request.gallery, &request.subject).await?;
+        self.service.people.delete(&caller, &request.gallery, subject_of!(request)).await?;
         reply(DeleteSubjectResponse {})
     }
 
     async fn enroll(&self, request: Request<EnrollRequest>) -> Reply<EnrollResponse> {
-        let (caller, EnrollRequest { gallery, subject, images, face, from_video, force }) = open(request)?;
-        let images = images.into_iter().map(Some).map(convert::source).collect();
-        let (selection, options) = (convert::selection(face)?, Options { force, from_video });
-        let enrolled =
-            self.service.enrollment.enroll(&caller, &gallery, &subject, images, selection, options).await?;
+        let (caller, request) = open(request)?;
+        let images = request.images.into_iter().map(Some).map(convert::source).collect();
+        let selection = convert::chosen_face(request.face, request.face_index, request.face_box)?;
+        let options = Options { force: request.force, from_video: request.from_video };
+        let details = convert::details(request.metadata, request.expire_time);
+        let target = EnrollTarget { subject: subject_of!(request), details, dry_run: request.dry_run };
+        let enrolled = self
+            .service
+            .enrollment
+            .enroll(&caller, &request.gallery, target, images, selection, options)
+            .await?;
         let (subject, verdicts) = convert::enrolled(enrolled);
         reply(EnrollResponse { subject, verdicts })
     }
 
     async fn list_samples(&self, request: Request<ListSamplesRequest>) -> Reply<ListSamplesResponse> {
-        let (caller, ListSamplesRequest { gallery, subject, page_size, page_token, crops, check }) =
-            open(request)?;
-        let query = FaceQuery { size: page_size, token: &page_token, crops };
-        let page = self.service.people.list_samples(&caller, &gallery, &subject, query, check).await?;
+        let (caller, request) = open(request)?;
+        let query = FaceQuery { size: request.page_size, token: &request.page_token, crops: request.crops };
+        let page = self
+            .service
+            .people
+            .list_samples(&caller, &request.gallery, subject_of!(request), query, request.check)
+            .await?;
         reply(ListSamplesResponse {
             samples: page.items.into_iter().map(sample).collect(),
             next_page_token: page.next,
@@ -118,7 +185,7 @@ impl GalleryService for Api {
         let (caller, request) = open(request)?;
         self.service
             .people
-            .delete_sample(&caller, &request.gallery, &request.subject, SampleId(request.sample_id))
+            .delete_sample(&caller, &request.gallery, subject_of!(request), SampleId(request.sample_id))
             .await?;
         reply(DeleteSampleResponse {})
     }
@@ -129,8 +196,11 @@ impl GalleryService for Api {
     ) -> Reply<proto::ListCorrectionsResponse> {
         let (caller, request) = open(request)?;
         let query = FaceQuery { size: request.page_size, token: &request.page_token, crops: request.crops };
-        let page =
-            self.service.people.list_corrections(&caller, &request.gallery, &request.subject, query).await?;
+        let page = self
+            .service
+            .people
+            .list_corrections(&caller, &request.gallery, subject_of!(request), query)
+            .await?;
         let corrections = page.items.into_iter().map(convert::correction).collect();
         reply(proto::ListCorrectionsResponse { corrections, next_page_token: page.next })
     }
@@ -139,8 +209,11 @@ impl GalleryService for Api {
         &self,
         request: Request<proto::UndoCorrectionRequest>,
     ) -> Reply<proto::UndoCorrectionResponse> {
-        let (caller, proto::UndoCorrectionRequest { gallery, subject, correction_id }) = open(request)?;
-        self.service.people.undo_correction(&caller, &gallery, &subject, SampleId(correction_id)).await?;
+        let (caller, request) = open(request)?;
+        self.service
+            .people
+            .undo_correction(&caller, &request.gallery, subject_of!(request), SampleId(request.correction_id))
+            .await?;
         reply(proto::UndoCorrectionResponse {})
     }
 }
@@ -155,6 +228,18 @@ fn gallery(gallery: &Gallery) -> proto::Gallery {
         sample_count: gallery.sample_count() as u64,
         needs_refit: gallery.needs_refit(),
         subjects_to_upgrade: gallery.subjects_to_upgrade().len() as u64,
+    }
+}
+
+fn stored_face(StoredFace { row, crop }: StoredFace) -> proto::StoredFace {
+    proto::StoredFace {
+        id: row.id,
+        create_time: convert::stored_time(row.created),
+        quality: row.quality,
+        crop: crop.into(),
+        rejected: row.rejected,
+        embedding: row.features,
+        model: row.model,
     }
 }
 

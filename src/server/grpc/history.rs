@@ -1,6 +1,7 @@
 use prost_types::Timestamp;
 use tonic::Request;
 
+use super::convert::subject_of;
 use super::{Api, Reply, convert, open, reply};
 use crate::id::VisitId;
 use crate::pipeline::Liveness;
@@ -52,7 +53,7 @@ impl HistoryService for Api {
             first_day: &request.first_day,
             last_day: &request.last_day,
             camera: &request.camera,
-            subject: &request.subject,
+            subject: subject_of!(request),
             page_token: &request.page_token,
         };
         let page = self.service.history.attendance(&caller, &request.gallery, query).await?;
@@ -69,7 +70,7 @@ impl HistoryService for Api {
         let (caller, request) = open(request)?;
         self.service
             .history
-            .name(&caller, &request.gallery, &request.subject, &ids(request.visit_ids))
+            .name(&caller, &request.gallery, subject_of!(request), &ids(request.visit_ids))
             .await?;
         reply(proto::NameVisitsResponse {})
     }
@@ -127,7 +128,7 @@ fn query(asked: &proto::VisitQuery) -> Result<VisitQuery<'_>, Error> {
     Ok(VisitQuery {
         span: asked.since.map_or(0, micros)..asked.until.map_or(i64::MAX, micros),
         camera: &asked.camera,
-        subject: &asked.subject,
+        subject: subject_of!(asked),
         outcome: match convert::known("outcome", asked.outcome)? {
             VisitOutcome::Unspecified => None,
             VisitOutcome::Known => Some(Outcome::Known),
@@ -159,7 +160,11 @@ fn visit(ListedVisit { row, subject, suggestion, crop }: ListedVisit) -> proto::
         live: row.live,
         quality: row.quality,
         crop: crop.into(),
-        suggestion: suggestion.map(|(name, score)| proto::Candidate { subject: name.to_string(), score }),
+        suggestion: suggestion.map(|(name, score)| proto::Candidate {
+            subject: name.to_string(),
+            score,
+            ..Default::default()
+        }),
         camera: row.camera,
     }
 }

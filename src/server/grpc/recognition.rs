@@ -1,17 +1,20 @@
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use ndarray::Array1;
 use tonic::{Request, Streaming};
 
+use super::convert::subject_of;
 use super::{Api, Replies, Reply, convert, open, reply};
 use crate::gallery::Gallery;
 use crate::ingest::{DeliveryMode, FrameContent, FrameError};
+use crate::pipeline::still::ExaminedFace;
 use crate::pipeline::tracker::TrackerConfig;
 use crate::proto::recognition_service_server::RecognitionService;
 use crate::proto::{self, LARGEST_FRAME, recognize_request};
 use crate::server::status::{frame_error, receive_error};
 use crate::service::limits::MAX_ZONES;
-use crate::service::recognition::Identification;
+use crate::service::recognition::{Identification, Still};
 use crate::service::stream::{Frame, FrameResult, StreamMessage, StreamSetup};
 use crate::service::{BadRequest, Error};
 use crate::vision::video::{AccessUnit, Codec};
@@ -34,12 +37,19 @@ impl RecognitionService for Api {
 
     async fn identify(&self, request: Request<proto::IdentifyRequest>) -> Reply<proto::IdentifyResponse> {
         let (caller, request) = open(request)?;
-        let (image, selection) = (convert::source(request.image), convert::selection(request.face)?);
-        let liveness = convert::liveness_rule(request.liveness)?;
-        let Identification { faces: found, threshold, gallery } =
-            self.service.recognition.identify(&caller, &request.gallery, image, selection, liveness).await?;
+        let still = Still {
+            image: convert::source(request.image),
+            selection: convert::chosen_face(request.face, request.face_index, request.face_box)?,
+            liveness: convert::liveness_rule(request.liveness)?,
+            embeddings: request.embeddings,
+        };
+        let Identification { faces: found, embeddings, threshold, gallery } =
+            self.service.recognition.identify(&caller, &request.gallery, still).await?;
         reply(proto::IdentifyResponse {
-            faces: found.faces.iter().map(|face| convert::face(face, Some(&gallery))).collect(),
+            faces: with_embeddings(
+                found.faces.iter().map(|face| convert::face(face, Some(&gallery))),
+                embeddings,
+            ),
             threshold: threshold.unwrap_or_default(),
             width: found.size.0,
             height: found.size.1,
@@ -48,18 +58,69 @@ impl RecognitionService for Api {
 
     async fn verify(&self, request: Request<proto::VerifyRequest>) -> Reply<proto::VerifyResponse> {
         let (caller, request) = open(request)?;
-        let (image, selection) = (convert::source(request.image), convert::selection(request.face)?);
-        let liveness = convert::liveness_rule(request.liveness)?;
-        let (face, gallery) = self
+        let still = Still {
+            image: convert::source(request.image),
+            selection: convert::chosen_face(request.face, request.face_index, request.face_box)?,
+            liveness: convert::liveness_rule(request.liveness)?,
+            embeddings: request.embeddings,
+        };
+        let found = self
             .service
             .recognition
-            .verify(&caller, &request.gallery, &request.subject, image, selection, liveness)
+            .verify(&caller, &request.gallery, subject_of!(request), still, true)
             .await?;
+        let face = &found.faces.faces[0];
         reply(proto::VerifyResponse {
             accepted: face.verdict.known().is_some(),
-            face: Some(convert::face(&face, Some(&gallery))),
+            face: with_embeddings([convert::face(face, Some(&found.gallery))].into_iter(), found.embeddings)
+                .pop(),
         })
     }
+
+    async fn detect(&self, request: Request<proto::DetectRequest>) -> Reply<proto::DetectResponse> {
+        let (caller, request) = open(request)?;
+        let still = unchecked_still(request.image, request.face, request.embeddings)?;
+        let found = self.service.recognition.detect(&caller, &request.gallery, still).await?;
+        let faces = with_embeddings(found.faces.iter().map(convert::detection), found.embeddings);
+        reply(proto::DetectResponse { faces, width: found.size.0, height: found.size.1 })
+    }
+
+    async fn compare(&self, request: Request<proto::CompareRequest>) -> Reply<proto::CompareResponse> {
+        let (caller, proto::CompareRequest { gallery, first, second, face, embeddings }) = open(request)?;
+        let stills = [unchecked_still(first, face, embeddings)?, unchecked_still(second, face, embeddings)?];
+        let found = self.service.recognition.compare(&caller, &gallery, stills, true).await?;
+        let shown = |face: &ExaminedFace| proto::Face {
+            quality: face.look.quality.score,
+            embedding: if embeddings { face.look.features.to_vec() } else { Vec::new() },
+            ..convert::detection(&face.detection)
+        };
+        let second = &found.others[0];
+        reply(proto::CompareResponse {
+            accepted: second.accepted,
+            score: second.score,
+            threshold: found.threshold,
+            first: Some(shown(&found.first)),
+            second: Some(shown(&second.face)),
+        })
+    }
+}
+
+/// The still of a call that has no liveness rule.
+fn unchecked_still(image: Option<proto::Image>, face: i32, embeddings: bool) -> Result<Still, Error> {
+    Ok(Still {
+        image: convert::source(image),
+        selection: convert::selection(face)?,
+        liveness: None,
+        embeddings,
+    })
+}
+
+fn with_embeddings(
+    faces: impl Iterator<Item = proto::Face>,
+    embeddings: Vec<Array1<f32>>,
+) -> Vec<proto::Face> {
+    let mut embeddings = embeddings.into_iter().map(|features| features.to_vec());
+    faces.map(|face| proto::Face { embedding: embeddings.next().unwrap_or_default(), ..face }).collect()
 }
 
 fn message(request: proto::RecognizeRequest) -> Result<StreamMessage, Error> {

@@ -1,5 +1,6 @@
 use tonic::Request;
 
+use super::convert::subject_of;
 use super::history::{ids, liveness};
 use super::{Api, Reply, convert, open, reply};
 use crate::id::VisitId;
@@ -29,9 +30,18 @@ impl SightingsService for Api {
         &self,
         request: Request<EnrollSightingsRequest>,
     ) -> Reply<EnrollSightingsResponse> {
-        let (caller, EnrollSightingsRequest { gallery, subject, sighting_ids, force }) = open(request)?;
-        let (enrolled, earlier_visit_ids) =
-            self.service.sightings.enroll(&caller, &gallery, &subject, &ids(sighting_ids), force).await?;
+        let (caller, request) = open(request)?;
+        let (enrolled, earlier_visit_ids) = self
+            .service
+            .sightings
+            .enroll(
+                &caller,
+                &request.gallery,
+                subject_of!(request),
+                &ids(request.sighting_ids),
+                request.force,
+            )
+            .await?;
         let (subject, verdicts) = convert::enrolled(enrolled);
         reply(EnrollSightingsResponse { subject, verdicts, earlier_visit_ids })
     }

@@ -10,6 +10,7 @@ use crate::access::{Caller, Permission};
 use crate::history::{Day, Days};
 use crate::id::SubjectId;
 use crate::name::Name;
+use crate::service::SubjectRef;
 use crate::service::{BadRequest, Error, Page};
 use crate::store::visits::{Presence, VisitFilter};
 
@@ -29,7 +30,7 @@ pub struct AttendanceQuery<'a> {
     /// The camera's id.
     pub camera: &'a str,
     /// The person's name.
-    pub subject: &'a str,
+    pub subject: SubjectRef<'a>,
     /// Empty for the first page.
     pub page_token: &'a str,
 }

@@ -38,7 +38,7 @@ impl CorrectedNames {
         let corrected = compute(move || {
             let usable = galleries.iter().filter(|gallery| gallery.recipe().is_ok());
             let all =
-                usable.flat_map(|gallery| gallery.subjects_after("").map(move |subject| (gallery, subject)));
+                usable.flat_map(|gallery| gallery.subjects().iter().map(move |subject| (gallery, subject)));
             let corrected =
                 all.filter(|(_, subject)| subject.has_corrections() || hidden.contains(&subject.id.0));
             Vec::from_iter(corrected.map(|(gallery, subject)| (gallery.clone(), subject.clone())))

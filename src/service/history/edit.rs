@@ -6,6 +6,7 @@ use crate::access::{Action, Caller, Permission};
 use crate::gallery::Gallery;
 use crate::history::Retention;
 use crate::id::{SubjectId, VisitId};
+use crate::service::SubjectRef;
 use crate::service::limits::{MAX_PAGE_SIZE, at_most};
 use crate::service::{BadRequest, Error, Precondition};
 use crate::store::visits::{self, Outcome};
@@ -36,7 +37,7 @@ impl History {
         &self,
         caller: &Caller,
         gallery: &str,
-        subject: &str,
+        subject: SubjectRef<'_>,
         ids: &[VisitId],
     ) -> Result<(), Error> {
         let gallery = self.gallery(caller, Permission::Edit, gallery).await?;

@@ -14,9 +14,9 @@ use crate::ingest::FrameError;
 use crate::name::Name;
 use crate::pipeline::Worker;
 use crate::pipeline::still::{self, Selection};
+use crate::service::SubjectRef;
 use crate::service::enroll::{EnrollOutcome, only_face, open};
 use crate::service::page::page_size;
-use crate::service::request::{subject_in, subject_name};
 use crate::service::tasks::compute;
 use crate::service::{BadRequest, Error, Page, limits};
 use crate::store::Reader;
@@ -36,8 +36,8 @@ pub struct VisitQuery<'a> {
     pub span: Range<i64>,
     /// The camera's id.
     pub camera: &'a str,
-    /// The person's name.
-    pub subject: &'a str,
+    /// The person.
+    pub subject: SubjectRef<'a>,
     /// What the face was found to be.
     pub outcome: Option<Outcome>,
     /// The group of one returning stranger.
@@ -183,9 +183,9 @@ impl ListedVisit {
     }
 }
 
-/// The subject whom a request names, unless the name is empty.
-pub(super) fn named_subject(gallery: &Gallery, name: &str) -> Result<Option<SubjectId>, Error> {
-    (!name.is_empty()).then(|| Ok(subject_in(gallery, &subject_name(name)?)?.id)).transpose()
+/// The subject whom a request names, unless it names nobody.
+pub(super) fn named_subject(gallery: &Gallery, subject: SubjectRef) -> Result<Option<SubjectId>, Error> {
+    (subject != SubjectRef::default()).then(|| Ok(subject.get(gallery)?.id)).transpose()
 }
 
 /// For each unknown visit that is near somebody's threshold, that person.

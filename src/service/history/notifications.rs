@@ -66,7 +66,7 @@ impl History {
     async fn roster(&self) -> Result<Roster, Error> {
         let (snapshot, mut roster) = (self.keeper.replica.snapshot(), Roster::new());
         for gallery in snapshot.galleries.iter() {
-            for subject in gallery.subjects_after("").take(MAX_ROSTER - roster.len()) {
+            for subject in gallery.subjects().iter().take(MAX_ROSTER - roster.len()) {
                 let entry = RosterEntry {
                     gallery: gallery.name.clone(),
                     name: subject.name.clone(),

@@ -29,6 +29,8 @@ interface GalleryList {
 }
 
 interface Subject {
+  id: string;
+  externalId: string;
   name: string;
   sampleCount: number;
   createTime: string;
@@ -50,6 +52,7 @@ interface Correction {
 }
 
 interface Candidate {
+  subjectId: string;
   subject: string;
   score: number;
 }
@@ -118,7 +121,7 @@ interface EnrollOptions {
 }
 
 type InGallery = { gallery: string };
-type OfSubject = InGallery & { subject: string };
+type OfSubject = InGallery & { subject: string; subjectId?: string };
 type Paged = { pageSize?: number; pageToken?: string };
 type Photo = { encoded: string };
 type Enrolled = { subject?: Subject; verdicts: Verdict[] };
@@ -143,7 +146,7 @@ interface Methods {
   "GalleryService/DeleteSubject": [OfSubject, object];
   "GalleryService/Enroll": [OfSubject & EnrollOptions & { images: Photo[] }, Enrolled];
   "GalleryService/ListSamples": [
-    OfSubject & Paged & { crops: boolean; check?: boolean },
+    InGallery & Partial<OfSubject> & Paged & { crops: boolean; check?: boolean },
     { samples: Sample[]; nextPageToken: string },
   ];
   "GalleryService/DeleteSample": [OfSubject & { sampleId: string }, object];

@@ -8,10 +8,10 @@ import { badge, button, dropZone } from "./widgets.js";
 
 /**
  * @param {View} view
- * @param {string} subject
+ * @param {OfSubject} person
  * @param {() => unknown} changed Called when samples have been added and no photo is waiting.
  */
-export function uploader({ gallery, signal }, subject, changed) {
+export function uploader({ signal }, person, changed) {
   const list = el("ul", { className: "verdicts card", ariaLive: "polite" });
   let queue = Promise.resolve();
   let waiting = 0;
@@ -29,7 +29,7 @@ export function uploader({ gallery, signal }, subject, changed) {
     waiting += 1;
     queue = queue.then(async () => {
       const verdict = await photo(file)
-        .then((image) => call("GalleryService/Enroll", { gallery, subject, images: [image], ...options }))
+        .then((image) => call("GalleryService/Enroll", { ...person, images: [image], ...options }))
         .then(({ verdicts }) => verdicts[0])
         .catch((error) => ({ outcome: "", message: explain(error) }));
       const retry = (/** @type {EnrollOptions} */ more) => send(file, status, { ...options, ...more });

@@ -121,9 +121,10 @@ function candidateTable({ candidates, subject: answer }, threshold) {
   const scores = [threshold, ...shown.map(({ score }) => score)];
   const [low, high] = [Math.min(...scores) - SCALE_MARGIN, Math.max(...scores) + SCALE_MARGIN];
   const along = (/** @type {number} */ score) => (score - low) / (high - low);
-  const rows = shown.map(({ subject, score }) => {
-    const length = bar(along(score), subject === answer ? "good" : "plain");
-    const link = el("a", { className: "clip", href: href("person", { name: subject }) }, named(subject));
+  const rows = shown.map(({ subject, subjectId, score }, place) => {
+    const length = bar(along(score), answer && place === 0 ? "good" : "plain");
+    const address = href("person", { name: subject, id: subjectId });
+    const link = el("a", { className: "clip", href: address }, named(subject));
     return el("tr", "", el("td", "", link), el("td", "", length), el("td", "", score.toFixed(2)));
   });
   const columns = ["Candidate", el("span", "", `Needs ${threshold.toFixed(2)}`), "Score"].map((text) =>

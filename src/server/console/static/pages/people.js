@@ -83,12 +83,14 @@ export async function peoplePage(view) {
  * @param {View} view
  * @param {Subject} subject
  */
-function personCard({ gallery, signal }, { name, sampleCount }) {
+function personCard({ gallery, signal }, { id, name, externalId, sampleCount }) {
   const picture = portrait();
-  const words = [el("strong", "clip", named(name)), el("span", "muted", count(sampleCount, "sample"))];
-  const link = el("a", { className: "card", href: href("person", { name }), title: name }, picture, ...words);
+  const facts = [externalId, count(sampleCount, "sample")].filter(Boolean).join(" · ");
+  const words = [el("strong", "clip", named(name)), el("span", "muted", facts)];
+  const address = href("person", { name, id });
+  const link = el("a", { className: "card", href: address, title: name }, picture, ...words);
   const load = async () => {
-    const request = { gallery, subject: name, pageSize: 1, crops: true };
+    const request = { gallery, subjectId: id, pageSize: 1, crops: true };
     const { samples } = await call("GalleryService/ListSamples", request, { signal });
     picture.replaceWith(portrait(samples[0]?.crop));
   };

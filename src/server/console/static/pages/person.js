@@ -14,7 +14,7 @@ import { button, empty, heading, notice, quality, toast } from "../widgets.js";
 /** @param {View} view */
 export async function personPage(view) {
   const { gallery, canEdit, params, signal } = view;
-  const person = { gallery, subject: params.get("name") ?? "" };
+  const person = { gallery, subject: params.get("name") ?? "", subjectId: params.get("id") ?? "0" };
   const [summary, grid, flags] = [el("span"), el("ul", "samples"), notice("warn")];
   const advice = "This person cannot be recognised yet. Five clear photos, from different days, work well.";
   const none = empty("photo", "No samples", advice);
@@ -76,7 +76,7 @@ export async function personPage(view) {
   return [
     el("a", { className: "back", href: href("people") }, icon("back"), "People"),
     heading(named(person.subject), summary, ...actions),
-    canEdit && uploader(view, person.subject, reload),
+    canEdit && uploader(view, person, reload),
     flags.element,
     none,
     grid,
@@ -109,7 +109,7 @@ function sampleCard(sample, remove) {
 function rename(person) {
   return askName({ title: "Rename", verb: "Rename", value: person.subject }, async (newName) => {
     const { subject } = await call("GalleryService/RenameSubject", { ...person, newName });
-    location.replace(href("person", { name: subject.name }));
+    location.replace(href("person", { name: subject.name, id: subject.id }));
   });
 }
 

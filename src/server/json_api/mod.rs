@@ -1,6 +1,11 @@
-//! `POST /api/SERVICE/METHOD`: any gRPC method that takes one message, as JSON.
+//! `POST /api/SERVICE/METHOD`: any gRPC method that takes one message, as JSON. A method that takes photos
+//! also takes them as the body itself, or in a multipart form.
 //!
 //! A call is handed to the gRPC router in this process, so it meets the same gate, limits and handler.
+
+mod openapi;
+mod transcode;
+mod upload;
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -8,25 +13,25 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
-use http::{HeaderMap, HeaderValue, StatusCode};
+use http::{HeaderValue, StatusCode};
 use prost_reflect::{DescriptorPool, MessageDescriptor, MethodDescriptor};
 use serde_json::{Value, json};
 use tonic::{Code, Status, Streaming};
 use tower::ServiceExt;
 
-use super::{browser, transcode};
+use crate::access::Denied;
 use crate::proto::{DESCRIPTORS, ErrorReason, LARGEST_UPLOAD};
 use crate::server::bodies::{self, Encoding};
-use crate::server::gate;
-use crate::server::uploads::UploadPolicy;
+use crate::server::form::{self, JSON};
+use crate::server::uploads::{Payload, UploadPolicy};
+use crate::server::{browser, gate};
 use crate::service::{BadRequest, Error, Service};
 
-const JSON: &str = "application/json";
 const JSON_LINES: &str = "application/x-ndjson";
 
 #[derive(Clone)]
@@ -36,33 +41,44 @@ struct Gateway {
     descriptors: DescriptorPool,
 }
 
+/// The API's routes. Its calls are handed to `grpc`, the router of the gRPC address.
 pub fn routes(service: &Arc<Service>, grpc: Router) -> Router {
     let descriptors = DescriptorPool::decode(DESCRIPTORS).expect("the descriptors are valid");
     let call = async |State(gateway): State<Gateway>, request: Request| {
         gateway.call(request).await.unwrap_or_else(|status| failure(&status))
     };
+    let document = Bytes::from(openapi::document(&descriptors).to_string());
     let gateway = Gateway { service: service.clone(), grpc, descriptors };
-    Router::new().route("/api/{service}/{method}", post(call)).with_state(gateway)
+    Router::new()
+        .route("/api/{service}/{method}", post(call))
+        .with_state(gateway)
+        .route("/openapi.json", get(([(CONTENT_TYPE, JSON)], document)))
 }
 
 impl Gateway {
     async fn call(self, request: Request) -> Result<Response, Status> {
         let (head, body) = request.into_parts();
         if browser::is_cross_site(&head) {
-            return Err(Status::permission_denied("cross-site requests are refused"));
+            return Err(Error::from(Denied::CrossSite).into());
         }
         let caller = gate::authenticate(&self.service, &head.headers, &head.extensions)?;
-        // No other site can send this type without asking first, and none is ever allowed to.
-        if !is_json(&head.headers) {
-            return Err(Error::from(BadRequest::ContentType(JSON)).into());
-        }
         let path = head.uri.path().trim_start_matches("/api");
+        let policy = UploadPolicy::of(path);
+        let encoding = match policy.payload {
+            _ if form::has_type(&head.headers, JSON) => Encoding::Json,
+            Payload::Photos(_) => Encoding::Upload,
+            _ => return Err(Error::from(BadRequest::ContentType(JSON)).into()),
+        };
         let method = self.method(path)?;
 
-        let policy = UploadPolicy::of(path);
-        let (body, _turn) =
-            bodies::queue_photos(&self.service, &caller, policy, Encoding::Json, body).await?;
-        let message = Body::from_stream(stream::once(read(method.input(), body, policy.max_message_size)));
+        let (body, _turn) = bodies::queue_photos(&self.service, &caller, policy, encoding, body).await?;
+        let message = match encoding {
+            Encoding::Upload => upload::request(&method.input(), &head, body).await?,
+            _ if head.uri.query().is_some_and(|query| !query.is_empty()) => {
+                return Err(Error::from(BadRequest::Both("a JSON body and a query string")).into());
+            }
+            _ => Body::from_stream(stream::once(read(method.input(), body, policy.max_message_size))),
+        };
         let call = Request::post(path).header(CONTENT_TYPE, "application/grpc").extension(caller);
         let Ok(reply) = self.grpc.oneshot(call.body(message).expect("the path is a method's")).await;
         answer(&method, reply).await
@@ -80,11 +96,6 @@ impl Gateway {
             method => Ok(method),
         }
     }
-}
-
-fn is_json(headers: &HeaderMap) -> bool {
-    let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
-    media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case(JSON))
 }
 
 /// Reads a JSON body, within what a message of `limit` bytes needs in base64.
@@ -128,7 +139,7 @@ fn error_object(status: &Status) -> Value {
 }
 
 /// As in `google.rpc.Code`, but for a cancelled call, whose client is gone.
-fn http_status(code: Code) -> StatusCode {
+pub(super) fn http_status(code: Code) -> StatusCode {
     match code {
         Code::Ok => StatusCode::OK,
         Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange | Code::Cancelled => {

@@ -1,5 +1,5 @@
-//! The second stored format. Its files in `tests/formats` never change. They hold two made-up people, and
-//! no face.
+//! The stored formats after the first. Each pair of files in `tests/formats` is named after its schema, and
+//! never changes. They hold made-up people, and no face.
 
 use serde_json::json;
 
@@ -7,7 +7,7 @@ use crate::rig::project;
 use crate::support::postgres::on_both_databases;
 use crate::support::{Daemon, text};
 
-on_both_databases!(a_second_format_backup_opens_whole);
+on_both_databases!(a_second_format_backup_opens_whole, a_backup_with_visits_and_ids_opens_whole);
 
 /// The token that is limited to the gallery "lab".
 const LAB_VIEWER: &str = "rlrc_96bbb33e0f4c4236f8f58ed473a5853066c6b823a80b6837aa1e8276c4481932";
@@ -42,10 +42,47 @@ async fn a_second_format_backup_opens_whole(daemon: Daemon) {
     assert_second_format_is_whole(&daemon);
 }
 
-#[test]
-fn a_second_format_database_opens_whole() {
+/// Starts a daemon on a copy of a stored database, and checks it.
+fn check_database(file: &str, assert_whole: fn(&Daemon)) {
     let folder = tempfile::tempdir().unwrap();
     let copy = folder.path().join("rlrc.db");
-    std::fs::copy(project("tests/formats/2.db"), &copy).unwrap();
-    assert_second_format_is_whole(&Daemon::with(&["--database", text(&copy), "--reset-admin-token"]));
+    std::fs::copy(project(file), &copy).unwrap();
+    assert_whole(&Daemon::with(&["--database", text(&copy), "--reset-admin-token"]));
+}
+
+#[test]
+fn a_second_format_database_opens_whole() {
+    check_database("tests/formats/2.db", assert_second_format_is_whole);
+}
+
+/// The site of schema 4 is that of schema 2, with a person's details, a token that expires, and a history.
+fn assert_fourth_schema_is_whole(daemon: &Daemon) {
+    let person = &daemon.json(&["subjects", "show", "李雷"])[0];
+    assert_eq!(
+        json!([person["external_id"], person["metadata"], person["expires"]]),
+        json!(["007", {"team": "Sales"}, "2100-01-01T00:00:00Z"])
+    );
+    let tokens = daemon.json(&["tokens", "list"]);
+    assert!(tokens.iter().any(|row| row["name"] == "guest" && row["expires"] == "2100-01-01T00:00:00Z"));
+
+    let retention = &daemon.json(&["history", "retention", "--gallery", "hall"])[0];
+    assert!(retention["max_age_seconds"] == 36_500u64 * 86_400 && retention["max_bytes"] == 5u64 << 30);
+    let crops = tempfile::tempdir().unwrap();
+    let visits = daemon.json(&["history", "--gallery", "hall", "--save", text(crops.path())]);
+    assert_eq!(
+        json!(Vec::from_iter(visits.iter().map(|row| [&row["camera"], &row["subject"]]))),
+        json!([["yard", null], ["door", "Noise"]])
+    );
+    assert_eq!(std::fs::read_dir(crops.path()).unwrap().count(), 2);
+    assert_second_format_is_whole(daemon);
+}
+
+async fn a_backup_with_visits_and_ids_opens_whole(daemon: Daemon) {
+    daemon.json(&["restore", text(&project("tests/formats/4.rlrc"))]);
+    assert_fourth_schema_is_whole(&daemon);
+}
+
+#[test]
+fn a_database_of_the_fourth_schema_opens_whole() {
+    check_database("tests/formats/4.db", assert_fourth_schema_is_whole);
 }

@@ -114,17 +114,14 @@ async fn a_sheet_of_lfw_people_imports_in_one_command_and_then_changes_nothing()
     for delimiters in [[",", ";"], [";", ","]] {
         let daemon = Daemon::start();
         let (ok, printed) = import(&daemon, as_excel_saves(delimiters[0]), &["--face", "center"]);
-        // Enrolment may find 1% of photos too poor, and one of these is. No row may fail for any other reason.
+        // One person's photo is nearly a profile, which enrolment refuses. Every other row is enrolled.
         let failures = Vec::from_iter(printed.lines().filter(|line| line.starts_with("FAILED line")));
-        assert!(failures.len() <= 1 && failures.iter().all(|line| line.contains("turned away")), "{printed}");
-        let enrolled = people.len() - failures.len();
-        assert!(ok == failures.is_empty() && printed.contains(&format!("{enrolled} new")), "{printed}");
+        let is_the_profile = |line: &str| line.contains("pa1a6aca6") && line.contains("turned away");
+        assert!(matches!(failures[..], [line] if is_the_profile(line)), "{printed}");
+        assert!(!ok && printed.contains("146 new"), "{printed}");
         assert_eq!(daemon.json(&["subjects", "show", &people[7].name])[0]["external_id"], "0007");
         let before = changes(&daemon);
         let (_, printed) = import(&daemon, as_excel_saves(delimiters[1]), &["--face", "center"]);
-        assert!(
-            printed.contains(&format!("{enrolled} unchanged")) && changes(&daemon) == before,
-            "{printed}"
-        );
+        assert!(printed.contains("146 unchanged") && changes(&daemon) == before, "{printed}");
     }
 }

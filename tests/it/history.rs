@@ -240,6 +240,15 @@ async fn traces(daemon: &Daemon, camera: &str) -> Vec<Vec<u8>> {
     traces
 }
 
+/// The `traces` that no stored visit's crop holds. The others are rightly on the disk until that crop goes.
+async fn unshared(daemon: &Daemon, traces: &[Vec<u8>]) -> Vec<Vec<u8>> {
+    let (kept, _) = page(daemon, VisitQuery { crops: true, ..Default::default() }).await;
+    let is_kept = |piece: &Vec<u8>| kept.iter().any(|visit| visit.crop.windows(PIECE).any(|at| at == piece));
+    let own = Vec::from_iter(traces.iter().filter(|piece| !is_kept(piece)).cloned());
+    assert!(own.len() * 10 > traces.len() * 9, "only {} of {} pieces are gone", own.len(), traces.len());
+    own
+}
+
 #[tokio::test]
 async fn deletion_and_expiry_leave_neither_name_nor_crop_on_the_disk() {
     const NAME: &str = "Annabel Traceabl";
@@ -256,12 +265,14 @@ async fn deletion_and_expiry_leave_neither_name_nor_crop_on_the_disk() {
     assert_eq!((summary(&daemon, &["--camera", "before"]), left(&[NAME.into()])), ("?@before".into(), 1));
 
     daemon.json(&["subjects", "delete", NAME]);
-    assert_eq!([left(&[NAME.into()]), left(&all[0]), left(&all[1])], [0; 3]);
+    let (before, after) = (unshared(&daemon, &all[0]).await, unshared(&daemon, &all[1]).await);
+    assert_eq!([left(&[NAME.into()]), left(&before), left(&after)], [0; 3]);
     assert_eq!(summary(&daemon, &[]), "?@expired ?@deleted");
     history(&daemon, &["delete", &history(&daemon, &["--camera", "deleted"])[0]["id"].to_string()]);
-    assert!(left(&all[2]) == 0 && left(&all[3]) > 0);
+    assert!(left(&unshared(&daemon, &all[2]).await) == 0 && left(&all[3]) > 0);
     history(&daemon, &["retention", "--max-age", "1s"]);
     eventually("the last visit expires", async || (left(&all[3]) == 0).then_some(())).await;
+    assert_eq!(left(&all.concat()), 0);
     assert_eq!(summary(&daemon, &[]), "");
 
     history(&daemon, &["retention", "--max-age", "0s"]);

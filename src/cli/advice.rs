@@ -41,6 +41,8 @@ pub fn for_reason(reason: ErrorReason) -> Option<&'static str> {
         ErrorReason::NeedsCalibration => "run `rlrc calibrate` for that kind of features",
         ErrorReason::DatabaseDamaged => "move it aside, start the daemon again and run `rlrc restore`",
         ErrorReason::SightingChanged => "look at `rlrc sightings list` again",
+        ErrorReason::NoSuchVisit => "it may have expired or been erased",
+        ErrorReason::NoSuchSubjectId => "they may have been deleted or merged into someone else",
         ErrorReason::NoLivenessNetworks => "run `rlrc models install` on its machine, and restart it",
         ErrorReason::AmbiguousName => "choose one with --by id or --by external-id",
         ErrorReason::NameTaken => "use that name for the same person, or give another person an external id",

@@ -91,7 +91,16 @@ pub async fn identify(IdentifyArgs { photos, liveness }: IdentifyArgs) -> anyhow
     let ask = async |image| {
         let (gallery, liveness) = (place.gallery.clone(), LivenessFlag::field(liveness));
         let (face, face_index, face_box) = (face.choice(), face.index(), face.area());
-        let request = IdentifyRequest { gallery, image, face, face_index, face_box, liveness, embeddings };
+        let request = IdentifyRequest {
+            gallery,
+            image,
+            face,
+            face_index,
+            face_box,
+            liveness,
+            embeddings,
+            preview: false,
+        };
         let response = client.recognition().identify(request).await?.into_inner();
         Ok((response.faces, json!({ "threshold": response.threshold })))
     };

@@ -114,7 +114,8 @@ pub async fn run(Args { action, format, place }: Args) -> anyhow::Result<()> {
                 Some(name) => name,
                 None => present_name(&client, &gallery, id).await?,
             };
-            let request = RejectSightingRequest { gallery, sighting_id: id, subject: subject.clone() };
+            let request =
+                RejectSightingRequest { gallery, sighting_id: id, subject: subject.clone(), subject_id: 0 };
             let correction = api.reject_sighting(request).await?.into_inner().correction.unwrap_or_default();
             let (number, set_aside) = (correction.id, correction.samples_set_aside);
             let object =

@@ -85,9 +85,13 @@ fn reason(error: &Error) -> Option<ErrorReason> {
         Error::Precondition(Precondition::NoLivenessNetworks) => ErrorReason::NoLivenessNetworks,
         Error::Precondition(Precondition::GalleryNotEmpty(_)) => ErrorReason::GalleryNotEmpty,
         Error::Precondition(Precondition::PeopleEnrolled) => ErrorReason::PeopleEnrolled,
-        Error::Precondition(Precondition::SightingChanged { .. } | Precondition::UnnamedSighting) => {
-            ErrorReason::SightingChanged
-        }
+        Error::Precondition(
+            Precondition::SightingChanged { .. }
+            | Precondition::SightingOfAnother(_)
+            | Precondition::UnnamedSighting,
+        ) => ErrorReason::SightingChanged,
+        Error::NotFound("sighting or visit", _) => ErrorReason::NoSuchVisit,
+        Error::NotFound("subject with the id", _) => ErrorReason::NoSuchSubjectId,
         Error::Unusable(Unusable::OtherPack(_)) => ErrorReason::NeedsRefit,
         Error::Unusable(Unusable::Uncalibrated(_)) => ErrorReason::NeedsCalibration,
         Error::Store(StoreError::Damaged(_)) => ErrorReason::DatabaseDamaged,

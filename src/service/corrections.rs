@@ -27,18 +27,18 @@ pub struct Correction {
 
 impl Sightings {
     /// Records that a sighting is not the person whose name it has, so that its face is not given the name
-    /// again. Unless `expected` is empty, the sighting must still have that name. A repeated request
+    /// again. If `expected` has a name or an id, the sighting must still have that one. A repeated request
     /// returns `None`.
     pub async fn reject(
         &self,
         caller: &Caller,
         gallery: &str,
         id: VisitId,
-        expected: &str,
+        expected: SubjectRef<'_>,
     ) -> Result<Option<Correction>, Error> {
         let (gallery, keeper) =
             (self.history.gallery(caller, Permission::Edit, gallery).await?, &self.history.keeper);
-        let expected = Name::optional("subject's name", expected)?;
+        let expected_name = Name::optional("subject's name", expected.name)?;
         let (visit, face) = self.faces(&gallery, &[id]).await?.remove(0);
         let (seen, crop, extractor) =
             (Array1::from(face.features.clone()), stored_crop(crop_row(face))?, gallery.extractor);
@@ -53,7 +53,10 @@ impl Sightings {
             let latest = find_visits(&mut change.writer, &gallery, &[id]).await?.remove(0);
             let subject =
                 latest.subject_id.map(SubjectId).filter(|&subject| !gallery.bars(subject, seen.view()));
-            let subject = named_as(subject, &gallery, expected)?;
+            let subject = named_as(subject, &gallery, expected_name)?;
+            if expected.id.is_some_and(|id| id != subject.id) {
+                return Err(Precondition::SightingOfAnother(subject.name.clone()).into());
+            }
             let stored = change.writer.person(subject.id).await?.ok_or(Error::Raced("the subject"))?.samples;
             at_most(limits::MAX_SAMPLES_PER_SUBJECT, "samples of one subject", stored.len() + 1)?;
             change.concerns(subject.id);

@@ -154,6 +154,8 @@ pub enum Precondition {
     UnnamedSighting,
     #[error("the sighting is now filed under {:?}, and not under {:?}", &**now, &**expected)]
     SightingChanged { expected: Name, now: Name },
+    #[error("the sighting is now filed under another person, {:?}", &**.0)]
+    SightingOfAnother(Name),
     #[error("a real face cannot be required, because the daemon's pack has no liveness networks")]
     NoLivenessNetworks,
     #[error("visit {0} shows a picture that was held up to the camera, so it can have no name")]

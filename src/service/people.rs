@@ -64,7 +64,8 @@ impl People {
         Ok(self.replica.gallery(caller, permission, gallery)?.subjects().iter().cloned().collect())
     }
 
-    /// A page of the subjects whom `query` finds, and how many there are in all.
+    /// A page of the subjects whom `query` finds, and how many there are in all. It starts `skip` matches after
+    /// the place that `token` marks.
     pub async fn list(
         &self,
         caller: &Caller,
@@ -72,6 +73,7 @@ impl People {
         query: &str,
         size: u32,
         token: &str,
+        skip: u32,
     ) -> Result<(Page<Arc<Subject>>, usize), Error> {
         let gallery = self.replica.gallery(caller, Permission::View, gallery)?;
         let search = Name::optional("query", query.trim())?.map(Search::new);
@@ -80,7 +82,8 @@ impl People {
         compute(move || {
             let matches =
                 |subject: &&Arc<Subject>| search.as_ref().is_none_or(|search| subject.is_found_by(search));
-            let items = gallery.subjects().after(&name, id).filter(matches).take(size + 1).cloned().collect();
+            let rest = gallery.subjects().after(&name, id).filter(matches);
+            let items = rest.skip(skip as usize).take(size + 1).cloned().collect();
             let total = match search {
                 Some(_) => gallery.subjects().iter().filter(matches).count(),
                 None => gallery.subject_count(),

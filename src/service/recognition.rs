@@ -14,7 +14,10 @@ use crate::gallery::Gallery;
 use crate::ingest::FrameError;
 use crate::pipeline::still::{self, ExaminedFace, Selection};
 use crate::pipeline::{Face, Faces, LivenessRule, Pool, Worker};
-use crate::vision::{Detection, Effort, Models, Source};
+use crate::vision::{Detection, Effort, Flaw, Models, Source};
+
+/// The longest side of a still's preview, in pixels. It leaves the faces of a crowd large enough to tell apart.
+const PREVIEW_SIDE: u32 = 2_048;
 
 /// The operations on the faces in a still.
 pub struct Recognition {
@@ -33,6 +36,8 @@ pub struct Still {
     pub liveness: Option<LivenessRule>,
     /// Give each face's features too. They can identify a person elsewhere, so only an admin gets them.
     pub embeddings: bool,
+    /// Give the upright picture too, when its faces are named.
+    pub preview: bool,
 }
 
 /// The faces in a still, and who they are.
@@ -41,6 +46,10 @@ pub struct Identification {
     pub faces: Faces,
     /// The features of each, if they were asked for.
     pub embeddings: Vec<Array1<f32>>,
+    /// Why each is too poor to enrol, if it is.
+    pub flaws: Vec<Option<Flaw>>,
+    /// The upright picture as a JPEG, if it was asked for.
+    pub preview: Vec<u8>,
     /// The score that a name takes, for a caller who may see the candidates.
     pub threshold: Option<f32>,
     /// The gallery that they were sought in, which has their names.
@@ -156,11 +165,15 @@ impl Recognition {
             let (rankings, threshold) = rank(&examined, &gallery)?;
             let judged = examined.iter().zip(rankings).map(|(face, ranking)| face.judge(&ranking, &gallery));
             let faces: Vec<Face> = judged.collect();
+            let flaws = examined.iter().map(|face| face.look.quality.flaw).collect();
+            let preview = if still.preview { picture.preview(PREVIEW_SIDE)? } else { Vec::new() };
             let embeddings = examined.into_iter().filter(|_| still.embeddings).map(|face| face.look.features);
             let faces = Faces { size: (picture.width(), picture.height()), faces };
             Ok(Identification {
                 faces,
                 embeddings: embeddings.collect(),
+                flaws,
+                preview,
                 threshold: Some(threshold),
                 gallery,
             })

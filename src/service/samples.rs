@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use ndarray::{ArrayView1, Axis};
 
+use super::limits::{MAX_SAMPLES_PER_SUBJECT, at_most};
 use super::page::page_size;
 use super::people::People;
 use super::{BadRequest, Error, Page, SubjectRef};
 use crate::access::{Action, Caller, Permission};
 use crate::gallery::{Gallery, Recipe, Subject, feature_matrix};
 use crate::id::{SampleId, SubjectId};
-use crate::name::Name;
 use crate::store::rows::{self, Person};
 
 /// A page of crops must fit in one response.
@@ -39,22 +39,26 @@ pub struct ListedSample {
     /// The sample.
     pub face: StoredFace,
     /// Whom it fits better than its own subject, if asked for.
-    pub fits_better: Option<Name>,
+    pub fits_better: Option<Arc<Subject>>,
 }
 
 impl People {
     /// A page of a subject's samples, oldest first. With `check`, it finds those that fit someone else better.
+    /// Unless `only` is empty, it says which to list.
     pub async fn list_samples(
         &self,
         caller: &Caller,
         gallery: &str,
         subject: SubjectRef<'_>,
         query: FaceQuery<'_>,
+        only: &[i64],
         check: bool,
     ) -> Result<Page<ListedSample>, Error> {
         let gallery = self.replica.gallery(caller, Permission::View, gallery)?;
         let subject = subject.get(&gallery)?;
-        let (person, page) = self.stored_faces(subject.id, &query, |row| !row.rejected).await?;
+        at_most(MAX_SAMPLES_PER_SUBJECT, "samples in one request", only.len())?;
+        let wanted = |row: &rows::Sample| !row.rejected && (only.is_empty() || only.contains(&row.id));
+        let (person, page) = self.stored_faces(subject.id, &query, wanted).await?;
         let items = page.items.into_iter().map(|face| ListedSample { face, fits_better: None }).collect();
         let mut page = Page { items, next: page.next };
         if !check {
@@ -74,7 +78,7 @@ impl People {
         &self,
         subject: SubjectId,
         query: &FaceQuery<'_>,
-        wanted: fn(&rows::Sample) -> bool,
+        wanted: impl Fn(&rows::Sample) -> bool + Send + Sync,
     ) -> Result<(Person, Page<StoredFace>), Error> {
         let after =
             if query.token.is_empty() { 0 } else { query.token.parse().or(Err(BadRequest::PageToken))? };
@@ -171,7 +175,7 @@ fn sample_ids(person: Option<Person>) -> Vec<SampleId> {
 
 /// Classifies a sample as if it were not enrolled. A subject's only sample has nothing of its own
 /// to fit, so it is flagged only if it would be given someone else's name.
-fn fits_better(gallery: &Gallery, person: &Person, sample: &rows::Sample) -> Option<Name> {
+fn fits_better(gallery: &Gallery, person: &Person, sample: &rows::Sample) -> Option<Arc<Subject>> {
     let Recipe { model, dimensions, mut recognizer, .. } = gallery.recipe().ok()?.clone();
     if !sample.has_features() || person.samples.iter().any(|row| row.model != *model) {
         return None;
@@ -186,5 +190,5 @@ fn fits_better(gallery: &Gallery, person: &Person, sample: &rows::Sample) -> Opt
     let ranking = recognizer.identify(ArrayView1::from(&sample.features).insert_axis(Axis(0))).pop()?;
     let best =
         ranking.candidates.first().filter(|best| best.class != own && (ranking.named || !rest.is_empty()))?;
-    Some(gallery.subject(SubjectId(best.class))?.name.clone())
+    gallery.subject(SubjectId(best.class)).cloned()
 }

@@ -25,9 +25,8 @@ fn allowed(method: &str) -> &'static [&'static str] {
         "Identify" | "Detect" | "Compare" => &["camera", "viewer", "gallery admin"],
         "Verify" | "ListGalleries" | "GetSubject" | "ListSubjects" | "ListSamples" | "ListCorrections"
         | "WatchEvents" | "ListCameras" | "GetUsage" | "ListSightings" | "ListVisits" | "SearchVisits"
-        | "ListAttendance" | "GetRetention" | "CreateSession" | "DeleteSession" => {
-            &["viewer", "gallery admin"]
-        }
+        | "ListStrangers" | "DescribeHistory" | "ListAttendance" | "GetRetention" | "CreateSession"
+        | "DeleteSession" => &["viewer", "gallery admin"],
         "UpdateSubject" | "MergeSubjects" | "ExportSubject" | "RefitGallery" | "CreateSubject"
         | "RenameSubject" | "DeleteSubject" | "Enroll" | "DeleteSample" | "EnrollSightings"
         | "RejectSighting" | "NameVisits" | "DeleteVisits" | "SetRetention" | "UndoCorrection"

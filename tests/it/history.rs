@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use rlrc::proto::{Delivery, Frame, ListVisitsRequest, Visit, VisitQuery};
+use rlrc::proto::{self, Delivery, Frame, ListVisitsRequest, Visit, VisitQuery};
 use rlrc::store::backup::{BackupDecoder, BackupEncoder};
 use rlrc::store::rows::Record;
 use rlrc::store::visits;
@@ -21,6 +21,7 @@ use crate::support::{Camera, Daemon, eventually, fallback, text};
 on_both_databases!(
     visits_are_found_by_time_camera_person_outcome_and_photo,
     a_returning_stranger_is_one_group_whose_visits_can_be_named,
+    strangers_are_counted_and_the_history_says_what_it_covers,
     attendance_is_right_across_midnight_and_a_change_of_the_clocks,
     a_backup_holds_the_history_only_when_asked,
     the_oldest_visits_make_room,
@@ -154,6 +155,62 @@ async fn a_visit_that_nobody_has_asked_for_survives_a_kill() {
     tokio::time::sleep(Duration::from_secs(2)).await;
     daemon.restart();
     assert_eq!(summary(&daemon, &[]), "?@door");
+}
+
+async fn strangers_are_counted_and_the_history_says_what_it_covers(daemon: Daemon) {
+    let describe = async |gallery: &str| {
+        let request = proto::DescribeHistoryRequest { gallery: gallery.into() };
+        daemon.client().history().describe_history(request).await.unwrap().into_inner()
+    };
+    let empty = describe("default").await;
+    assert!(empty.recording && empty.oldest_start_time.is_none() && empty.cameras.is_empty());
+    daemon.enroll("Ann", A).await;
+    daemon.json(&["subjects", "set", "Ann", "--external-id", "007"]);
+    for (camera, person) in [("door", B), ("yard", A), ("hall", B), ("door", C)] {
+        pass(&daemon, camera, person).await;
+    }
+    let (visits, _) = page(&daemon, VisitQuery::default()).await;
+    let [once, again, ann, first] = &visits[..] else { panic!("{visits:?}") };
+    assert_eq!(ann.external_id, "007");
+
+    let strangers = async |request: proto::ListStrangersRequest| {
+        daemon.client().history().list_strangers(request).await.unwrap().into_inner()
+    };
+    let all = proto::ListStrangersRequest::default;
+    let returning = strangers(proto::ListStrangersRequest { min_visits: 2, ..all() }).await.strangers;
+    let (first_start_time, last_start_time) = (first.start_time, again.start_time);
+    assert_eq!(
+        returning,
+        [proto::Stranger { group: first.group, visit_count: 2, first_start_time, last_start_time }]
+    );
+    let page_token = strangers(proto::ListStrangersRequest { page_size: 1, ..all() }).await.next_page_token;
+    for (request, expected) in [
+        (all(), vec![(once.group, 1), (first.group, 2)]),
+        (proto::ListStrangersRequest { page_token, ..all() }, vec![(first.group, 2)]),
+        (proto::ListStrangersRequest { camera: "hall".into(), ..all() }, vec![(first.group, 1)]),
+        (proto::ListStrangersRequest { since: once.start_time, ..all() }, vec![(once.group, 1)]),
+        (proto::ListStrangersRequest { until: again.start_time, ..all() }, vec![(first.group, 1)]),
+    ] {
+        let found = strangers(request.clone()).await.strangers;
+        assert_eq!(
+            Vec::from_iter(found.iter().map(|row| (row.group, row.visit_count))),
+            expected,
+            "{request:?}"
+        );
+    }
+
+    let covered = describe("default").await;
+    assert_eq!(covered.cameras, ["door", "hall", "yard"]);
+    assert_eq!(covered.oldest_start_time, first.start_time);
+    daemon.json(&["gallery", "create", "annex"]);
+    daemon.json(&["history", "retention", "--max-age", "0s", "--gallery", "annex"]);
+    let annex = describe("annex").await;
+    assert!(!annex.recording && annex.oldest_start_time.is_none() && annex.cameras.is_empty());
+
+    let subject_id = ann.subject_id + 1;
+    let request = proto::RejectSightingRequest { sighting_id: ann.id, subject_id, ..Default::default() };
+    let status = daemon.client().sightings().reject_sighting(request).await.unwrap_err();
+    assert_eq!(proto::ErrorReason::of(&status), Some(proto::ErrorReason::SightingChanged));
 }
 
 async fn a_returning_stranger_is_one_group_whose_visits_can_be_named(mut daemon: Daemon) {

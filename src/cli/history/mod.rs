@@ -198,6 +198,7 @@ async fn list(
                 query: asked,
                 image: image.clone(),
                 face: listing.face.rule_only()?,
+                ..Default::default()
             };
             let page = client.history().search_visits(request).await?.into_inner();
             (page.visits, page.next_page_token)

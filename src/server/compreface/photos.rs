@@ -51,7 +51,13 @@ impl View {
     }
 
     fn still(&self, photo: Source) -> Still {
-        Still { image: Ok(photo), selection: Selection::All, liveness: None, embeddings: self.embeddings }
+        Still {
+            image: Ok(photo),
+            selection: Selection::All,
+            liveness: None,
+            embeddings: self.embeddings,
+            preview: false,
+        }
     }
 
     fn face(&self, face: &Detection, embedding: Option<&Array1<f32>>) -> Value {

@@ -106,15 +106,7 @@ pub fn liveness(liveness: Option<Liveness>) -> i32 {
 
 /// A face, with the names that `gallery` has now. A person who is no longer there is unknown.
 pub fn face(face: &Face, gallery: Option<&Gallery>) -> proto::Face {
-    let candidate = |&Match { subject, score }: &Match| {
-        let Subject { id, name, external_id, .. } = &**gallery?.subject(subject)?;
-        Some(proto::Candidate {
-            subject: name.to_string(),
-            score,
-            subject_id: id.0,
-            external_id: text(external_id.as_ref()),
-        })
-    };
+    let candidate = |&Match { subject, score }: &Match| Some(candidate(gallery?.subject(subject)?, score));
     let named = face.verdict.known().as_ref().and_then(candidate);
     let state = match (face.verdict, &named) {
         (Verdict::Pending, _) => proto::FaceState::Pending,
@@ -133,6 +125,16 @@ pub fn face(face: &Face, gallery: Option<&Gallery>) -> proto::Face {
         score,
         candidates: face.candidates.iter().filter_map(candidate).collect(),
         ..detection(&face.detection)
+    }
+}
+
+/// A person whom a face resembles, and how closely.
+pub fn candidate(Subject { id, name, external_id, .. }: &Subject, score: f32) -> proto::Candidate {
+    proto::Candidate {
+        subject: name.to_string(),
+        score,
+        subject_id: id.0,
+        external_id: text(external_id.as_ref()),
     }
 }
 

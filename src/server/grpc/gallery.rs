@@ -79,9 +79,9 @@ impl GalleryService for Api {
     }
 
     async fn list_subjects(&self, request: Request<ListSubjectsRequest>) -> Reply<ListSubjectsResponse> {
-        let (caller, ListSubjectsRequest { gallery, page_size, page_token, query }) = open(request)?;
+        let (caller, ListSubjectsRequest { gallery, page_size, page_token, query, skip }) = open(request)?;
         let (page, total) =
-            self.service.people.list(&caller, &gallery, &query, page_size, &page_token).await?;
+            self.service.people.list(&caller, &gallery, &query, page_size, &page_token, skip).await?;
         let subjects = page.items.iter().map(|subject| convert::subject(subject)).collect();
         reply(ListSubjectsResponse { subjects, next_page_token: page.next, total_size: total as u64 })
     }
@@ -173,7 +173,14 @@ impl GalleryService for Api {
         let page = self
             .service
             .people
-            .list_samples(&caller, &request.gallery, subject_of!(request), query, request.check)
+            .list_samples(
+                &caller,
+                &request.gallery,
+                subject_of!(request),
+                query,
+                &request.sample_ids,
+                request.check,
+            )
             .await?;
         reply(ListSamplesResponse {
             samples: page.items.into_iter().map(sample).collect(),
@@ -249,6 +256,7 @@ fn sample(sample: ListedSample) -> Sample {
         quality: sample.face.row.quality,
         create_time: convert::stored_time(sample.face.row.created),
         crop: sample.face.crop.into(),
-        fits_better: convert::text(sample.fits_better.as_ref()),
+        fits_better: convert::text(sample.fits_better.as_ref().map(|other| &other.name)),
+        fits_better_id: sample.fits_better.map_or(0, |other| other.id.0),
     }
 }

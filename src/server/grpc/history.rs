@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use prost_types::Timestamp;
 use tonic::Request;
 
@@ -8,10 +10,10 @@ use crate::pipeline::Liveness;
 use crate::proto::history_service_server::HistoryService;
 use crate::proto::{self, VisitOutcome};
 use crate::service::history::{
-    Attendance, AttendanceQuery, ListedVisit, RetentionChange, RetentionReport, VisitQuery,
+    Attendance, AttendanceQuery, ListedVisit, RetentionChange, RetentionReport, StrangerQuery, VisitQuery,
 };
 use crate::service::{BadRequest, Error};
-use crate::store::visits::{Outcome, Visit};
+use crate::store::visits::{Outcome, Stranger, Visit};
 
 #[tonic::async_trait]
 impl HistoryService for Api {
@@ -33,13 +35,47 @@ impl HistoryService for Api {
         request: Request<proto::SearchVisitsRequest>,
     ) -> Reply<proto::SearchVisitsResponse> {
         let (caller, request) = open(request)?;
-        let (image, face) = (convert::source(request.image), convert::selection(request.face)?);
+        let image = convert::source(request.image);
+        let face = convert::chosen_face(request.face, request.face_index, request.face_box)?;
         let asked = request.query.unwrap_or_default();
         let page =
             self.service.history.search(&caller, &request.gallery, image, face, query(&asked)?).await?;
         reply(proto::SearchVisitsResponse {
             visits: page.items.into_iter().map(visit).collect(),
             next_page_token: page.next,
+        })
+    }
+
+    async fn list_strangers(
+        &self,
+        request: Request<proto::ListStrangersRequest>,
+    ) -> Reply<proto::ListStrangersResponse> {
+        let (caller, request) = open(request)?;
+        let query = StrangerQuery {
+            span: span(request.since, request.until),
+            camera: &request.camera,
+            min_visits: request.min_visits,
+            page_size: request.page_size,
+            page_token: &request.page_token,
+        };
+        let page = self.service.history.strangers(&caller, &request.gallery, query).await?;
+        reply(proto::ListStrangersResponse {
+            strangers: page.items.into_iter().map(stranger).collect(),
+            next_page_token: page.next,
+        })
+    }
+
+    async fn describe_history(
+        &self,
+        request: Request<proto::DescribeHistoryRequest>,
+    ) -> Reply<proto::DescribeHistoryResponse> {
+        let (caller, request) = open(request)?;
+        let extent = self.service.history.extent(&caller, &request.gallery).await?;
+        reply(proto::DescribeHistoryResponse {
+            oldest_start_time: extent.oldest.and_then(convert::stored_time),
+            max_age: extent.limits.max_age.try_into().ok(),
+            recording: extent.recording,
+            cameras: extent.cameras,
         })
     }
 
@@ -121,12 +157,15 @@ pub fn liveness(row: &Visit) -> i32 {
     convert::liveness(Liveness::ALL.into_iter().find(|liveness| liveness.name() == row.liveness))
 }
 
+/// The microseconds since 1970 between two moments, each of which may be left open.
+fn span(since: Option<Timestamp>, until: Option<Timestamp>) -> Range<i64> {
+    let micros = |time| convert::micros(time).max(0);
+    since.map_or(0, micros)..until.map_or(i64::MAX, micros)
+}
+
 fn query(asked: &proto::VisitQuery) -> Result<VisitQuery<'_>, Error> {
-    let micros = |time: Timestamp| {
-        time.seconds.saturating_mul(1_000_000).saturating_add(i64::from(time.nanos / 1000)).max(0)
-    };
     Ok(VisitQuery {
-        span: asked.since.map_or(0, micros)..asked.until.map_or(i64::MAX, micros),
+        span: span(asked.since, asked.until),
         camera: &asked.camera,
         subject: subject_of!(asked),
         outcome: match convert::known("outcome", asked.outcome)? {
@@ -153,26 +192,33 @@ fn visit(ListedVisit { row, subject, suggestion, crop }: ListedVisit) -> proto::
         start_time: convert::stored_time(row.started),
         end_time: convert::stored_time(row.ended),
         outcome: outcome.into(),
-        subject: convert::text(subject.as_ref()),
+        subject: convert::text(subject.as_ref().map(|subject| &subject.name)),
+        external_id: convert::text(subject.as_ref().and_then(|subject| subject.external_id.as_ref())),
         subject_id: row.subject_id.unwrap_or_default(),
         group,
         liveness: liveness(&row),
         live: row.live,
         quality: row.quality,
         crop: crop.into(),
-        suggestion: suggestion.map(|(name, score)| proto::Candidate {
-            subject: name.to_string(),
-            score,
-            ..Default::default()
-        }),
+        suggestion: suggestion.map(|(subject, score)| convert::candidate(&subject, score)),
         camera: row.camera,
     }
 }
 
-fn attendance(Attendance { date, name, presence }: Attendance) -> proto::Attendance {
+fn stranger(Stranger { group, first, last, visits }: Stranger) -> proto::Stranger {
+    proto::Stranger {
+        group,
+        visit_count: visits as u64,
+        first_start_time: convert::stored_time(first),
+        last_start_time: convert::stored_time(last),
+    }
+}
+
+fn attendance(Attendance { date, subject, presence }: Attendance) -> proto::Attendance {
     proto::Attendance {
         date: date.to_string(),
-        subject: name.to_string(),
+        subject: subject.name.to_string(),
+        external_id: convert::text(subject.external_id.as_ref()),
         subject_id: presence.subject.0,
         first_seen: convert::stored_time(presence.first),
         last_seen: convert::stored_time(presence.last),

@@ -18,7 +18,7 @@ use crate::service::recognition::{Identification, Still};
 use crate::service::stream::{Frame, FrameResult, StreamMessage, StreamSetup};
 use crate::service::{BadRequest, Error};
 use crate::vision::video::{AccessUnit, Codec};
-use crate::vision::{Bounds, Rotation};
+use crate::vision::{Bounds, Flaw, Rotation};
 
 #[tonic::async_trait]
 impl RecognitionService for Api {
@@ -42,17 +42,15 @@ impl RecognitionService for Api {
             selection: convert::chosen_face(request.face, request.face_index, request.face_box)?,
             liveness: convert::liveness_rule(request.liveness)?,
             embeddings: request.embeddings,
+            preview: request.preview,
         };
-        let Identification { faces: found, embeddings, threshold, gallery } =
-            self.service.recognition.identify(&caller, &request.gallery, still).await?;
+        let found = self.service.recognition.identify(&caller, &request.gallery, still).await?;
         reply(proto::IdentifyResponse {
-            faces: with_embeddings(
-                found.faces.iter().map(|face| convert::face(face, Some(&gallery))),
-                embeddings,
-            ),
-            threshold: threshold.unwrap_or_default(),
-            width: found.size.0,
-            height: found.size.1,
+            faces: judged_faces(&found),
+            threshold: found.threshold.unwrap_or_default(),
+            width: found.faces.size.0,
+            height: found.faces.size.1,
+            preview: found.preview.into(),
         })
     }
 
@@ -63,6 +61,7 @@ impl RecognitionService for Api {
             selection: convert::chosen_face(request.face, request.face_index, request.face_box)?,
             liveness: convert::liveness_rule(request.liveness)?,
             embeddings: request.embeddings,
+            preview: false,
         };
         let found = self
             .service
@@ -72,8 +71,7 @@ impl RecognitionService for Api {
         let face = &found.faces.faces[0];
         reply(proto::VerifyResponse {
             accepted: face.verdict.known().is_some(),
-            face: with_embeddings([convert::face(face, Some(&found.gallery))].into_iter(), found.embeddings)
-                .pop(),
+            face: judged_faces(&found).pop(),
         })
     }
 
@@ -81,7 +79,7 @@ impl RecognitionService for Api {
         let (caller, request) = open(request)?;
         let still = unchecked_still(request.image, request.face, request.embeddings)?;
         let found = self.service.recognition.detect(&caller, &request.gallery, still).await?;
-        let faces = with_embeddings(found.faces.iter().map(convert::detection), found.embeddings);
+        let faces = with_embeddings(found.faces.iter().map(convert::detection), &found.embeddings);
         reply(proto::DetectResponse { faces, width: found.size.0, height: found.size.1 })
     }
 
@@ -112,14 +110,26 @@ fn unchecked_still(image: Option<proto::Image>, face: i32, embeddings: bool) -> 
         selection: convert::selection(face)?,
         liveness: None,
         embeddings,
+        preview: false,
     })
 }
 
-fn with_embeddings(
-    faces: impl Iterator<Item = proto::Face>,
-    embeddings: Vec<Array1<f32>>,
-) -> Vec<proto::Face> {
-    let mut embeddings = embeddings.into_iter().map(|features| features.to_vec());
+/// The faces of a still, with their names and flaws.
+fn judged_faces(found: &Identification) -> Vec<proto::Face> {
+    let faces = found.faces.faces.iter().zip(&found.flaws).map(|(face, flaw)| {
+        let flaw = match flaw {
+            None => proto::Flaw::Unspecified,
+            Some(Flaw::TooSmall) => proto::Flaw::TooSmall,
+            Some(Flaw::Blurred) => proto::Flaw::Blurred,
+            Some(Flaw::TurnedAway) => proto::Flaw::TurnedAway,
+        };
+        proto::Face { flaw: flaw.into(), ..convert::face(face, Some(&found.gallery)) }
+    });
+    with_embeddings(faces, &found.embeddings)
+}
+
+fn with_embeddings(faces: impl Iterator<Item = proto::Face>, embeddings: &[Array1<f32>]) -> Vec<proto::Face> {
+    let mut embeddings = embeddings.iter().map(|features| features.to_vec());
     faces.map(|face| proto::Face { embedding: embeddings.next().unwrap_or_default(), ..face }).collect()
 }
 

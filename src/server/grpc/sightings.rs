@@ -17,7 +17,7 @@ impl SightingsService for Api {
         let (caller, ListSightingsRequest { gallery, crops, sighting_ids }) = open(request)?;
         let groups = self.service.sightings.list(&caller, &gallery, ids(sighting_ids), crops).await?;
         let group = |group: Vec<ListedVisit>| proto::SightingGroup {
-            subject: convert::text(group[0].subject.as_ref()),
+            subject: convert::text(group[0].subject.as_ref().map(|subject| &subject.name)),
             sightings: group.into_iter().map(sighting).collect(),
         };
         reply(ListSightingsResponse {
@@ -52,8 +52,8 @@ impl SightingsService for Api {
     ) -> Reply<RejectSightingResponse> {
         let (caller, request) = open(request)?;
         let id = VisitId(request.sighting_id);
-        let correction =
-            self.service.sightings.reject(&caller, &request.gallery, id, &request.subject).await?;
+        let expected = convert::subject_ref(&request.subject, request.subject_id, "");
+        let correction = self.service.sightings.reject(&caller, &request.gallery, id, expected).await?;
         reply(RejectSightingResponse { correction: correction.map(convert::correction) })
     }
 }

@@ -1,12 +1,14 @@
 //! When each person was first and last seen on each day.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::civil::Date;
 
 use super::History;
 use super::list::named_subject;
 use crate::access::{Caller, Permission};
+use crate::gallery::Subject;
 use crate::history::{Day, Days};
 use crate::id::SubjectId;
 use crate::name::Name;
@@ -39,8 +41,8 @@ pub struct AttendanceQuery<'a> {
 pub struct Attendance {
     /// The day.
     pub date: Date,
-    /// The person's name.
-    pub name: Name,
+    /// The person.
+    pub subject: Arc<Subject>,
     /// Their visits within that day.
     pub presence: Presence,
 }
@@ -75,9 +77,9 @@ impl History {
             }
             let (start, people) = (items.len(), people.into_values());
             items.extend(people.filter_map(|presence| {
-                Some(Attendance { date, name: gallery.subject(presence.subject)?.name.clone(), presence })
+                Some(Attendance { date, subject: gallery.subject(presence.subject)?.clone(), presence })
             }));
-            items[start..].sort_by(|a, b| a.name.cmp(&b.name));
+            items[start..].sort_by(|a, b| a.subject.name.cmp(&b.subject.name));
         }
         Ok(Page { items, next: String::new() })
     }

@@ -8,7 +8,7 @@ use ndarray::{ArrayView1, Axis};
 
 use super::History;
 use crate::access::{Caller, Permission};
-use crate::gallery::{Gallery, Match};
+use crate::gallery::{Gallery, Match, Subject};
 use crate::id::SubjectId;
 use crate::ingest::FrameError;
 use crate::name::Name;
@@ -24,7 +24,7 @@ use crate::store::visits::{Outcome, Visit, VisitFilter, Who};
 use crate::vision::{Effort, Source};
 
 /// The most visits on a page.
-const MAX_PAGE_SIZE: usize = 1_000;
+pub(super) const MAX_PAGE_SIZE: usize = 1_000;
 /// An unknown visit suggests a person whose threshold it misses by fewer steps than this.
 const SUGGESTION_STEPS: f32 = 2.0;
 /// A photo is compared closely with this many groups of unknown visits, those most like it.
@@ -55,9 +55,9 @@ pub struct ListedVisit {
     /// As stored.
     pub row: Visit,
     /// Who it is, if known.
-    pub subject: Option<Name>,
+    pub subject: Option<Arc<Subject>>,
     /// For an admin, the person whom an unknown face nearly matches, with the score.
-    pub suggestion: Option<(Name, f32)>,
+    pub suggestion: Option<(Arc<Subject>, f32)>,
     /// Its picture, if asked for.
     pub crop: Vec<u8>,
 }
@@ -132,8 +132,7 @@ impl History {
             who = who.into_iter().filter_map(|any| only.map_or(Some(any), |only| any.and(only))).collect();
         }
         let camera = Name::optional("camera id", query.camera)?.map(|camera| camera.to_string());
-        let before = (!query.page_token.is_empty())
-            .then(|| parse_token(query.page_token).ok_or(BadRequest::PageToken));
+        let before = read_page_token(query.page_token)?;
         let size = page_size(
             query.page_size,
             if query.crops { limits::MAX_IMAGES_PER_REQUEST } else { MAX_PAGE_SIZE },
@@ -141,7 +140,7 @@ impl History {
 
         let filter = VisitFilter { gallery: gallery.id, span: query.span, camera, who };
         let mut reader = self.keeper.replica.store.read().await?;
-        let rows = reader.visits().find(&filter, before.transpose()?, size + 1).await?;
+        let rows = reader.visits().find(&filter, before, size + 1).await?;
         let Page { items: rows, next } =
             Page::cut(rows, size, |last| format!("{}-{}", last.started, last.id));
         let mut suggestions = HashMap::new();
@@ -153,7 +152,7 @@ impl History {
         for item in &mut items {
             let suggestion = suggestions.get(&item.row.id);
             item.suggestion =
-                suggestion.and_then(|near| Some((gallery.subject(near.subject)?.name.clone(), near.score)));
+                suggestion.and_then(|near| Some((gallery.subject(near.subject)?.clone(), near.score)));
         }
         Ok(Page { items, next })
     }
@@ -174,7 +173,7 @@ impl ListedVisit {
             images.extend(faces.into_iter().map(|face| (face.visit_id, face.image)));
         }
         let listed = |row: Visit| Self {
-            subject: row.subject_id.and_then(|id| Some(gallery.subject(SubjectId(id))?.name.clone())),
+            subject: row.subject_id.and_then(|id| gallery.subject(SubjectId(id)).cloned()),
             suggestion: None,
             crop: images.remove(&row.id).unwrap_or_default(),
             row,
@@ -217,7 +216,11 @@ async fn suggest(
     .await
 }
 
-fn parse_token(token: &str) -> Option<(i64, i64)> {
-    let (started, id) = token.split_once('-')?;
-    Some((started.parse().ok()?, id.parse().ok()?))
+/// The start and the id of the last item on the page before, if there is one.
+pub(super) fn read_page_token(token: &str) -> Result<Option<(i64, i64)>, BadRequest> {
+    let parse = || {
+        let (started, id) = token.split_once('-')?;
+        Some((started.parse::<i64>().ok()?, id.parse::<i64>().ok()?))
+    };
+    (!token.is_empty()).then(|| parse().ok_or(BadRequest::PageToken)).transpose()
 }

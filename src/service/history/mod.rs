@@ -10,6 +10,7 @@ mod groups;
 mod keeper;
 mod list;
 mod notifications;
+mod overview;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ pub(super) use self::erasure::erase_visits_like;
 pub(super) use self::features::crop_row;
 pub(super) use self::keeper::HistoryKeeper;
 pub use self::list::{ListedVisit, VisitQuery};
+pub use self::overview::{HistoryExtent, StrangerQuery};
 use super::Error;
 use crate::access::{Caller, Permission};
 use crate::gallery::Gallery;

@@ -54,6 +54,18 @@ pub struct Presence {
     pub visits: i64,
 }
 
+/// The unknown visits of one face, taken together.
+pub struct Stranger {
+    /// Their group.
+    pub group: i64,
+    /// The earliest start.
+    pub first: i64,
+    /// The latest start.
+    pub last: i64,
+    /// How many visits.
+    pub visits: i64,
+}
+
 impl Who {
     /// The visits that are of both, unless there can be none.
     pub fn and(self, other: Self) -> Option<Self> {
@@ -148,6 +160,34 @@ impl VisitTables<'_> {
         found.sort_by_key(|visit| Reverse((visit.started, visit.id)));
         found.truncate(limit);
         Ok(found)
+    }
+
+    /// Up to `limit` unknown faces that have `min_visits` within the filter's span and on its camera, the latest
+    /// start first. With `before`, only those after the face with that latest start and group.
+    pub async fn strangers(
+        &mut self,
+        filter: &VisitFilter,
+        min_visits: u32,
+        before: Option<(i64, i64)>,
+        limit: usize,
+    ) -> Result<Vec<Stranger>, StoreError> {
+        let (last, group) = before.unwrap_or((i64::MAX, i64::MAX));
+        let (gallery, Range { start, end }) = (filter.gallery, filter.span.clone());
+        // Without these two conditions, the index of groups holds all that the query needs.
+        let mut also = if start > 0 { format!(" AND ended >= {start}") } else { String::new() };
+        also.extend(filter.camera.as_ref().map(|_| " AND camera || '' = $1"));
+        let query = format!(
+            "SELECT group_id, MIN(started), MAX(started), COUNT(*) FROM visits
+             WHERE outcome = 'unknown' AND gallery_id + 0 = {gallery} AND started < {end}{also}
+             GROUP BY group_id
+             HAVING COUNT(*) >= {min_visits} AND (MAX(started), group_id) < ({last}, {group})
+             ORDER BY MAX(started) DESC, group_id DESC LIMIT {limit}"
+        );
+        self.all(filter.statement(query), |row| {
+            let (first, last) = (row.try_get(1)?, row.try_get(2)?);
+            Ok(Stranger { group: row.try_get(0)?, first, last, visits: row.try_get(3)? })
+        })
+        .await
     }
 
     /// The visits of each subject, or only of `subject`, within the filter's span and on its camera. A

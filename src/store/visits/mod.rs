@@ -11,7 +11,7 @@ mod write;
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, AssertSqlSafe};
 
-pub use self::find::{Presence, VisitFilter, Who};
+pub use self::find::{Presence, Stranger, VisitFilter, Who};
 pub use self::read::{LastVisit, OldestVisits};
 pub use self::rows::{Outcome, Retention, Visit, VisitFace};
 use super::read::Statement;

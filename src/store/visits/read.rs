@@ -179,6 +179,22 @@ impl VisitTables<'_> {
         .await
     }
 
+    /// The ids of up to `limit` cameras that have a visit in a gallery.
+    pub async fn cameras(&mut self, gallery: GalleryId, limit: usize) -> Result<Vec<String>, StoreError> {
+        // This leaps from each camera to the next in their index, where DISTINCT would read every visit.
+        let query = format!(
+            "WITH RECURSIVE seen (id) AS (
+                 SELECT MIN(camera) FROM visits
+                 UNION ALL
+                 SELECT (SELECT MIN(camera) FROM visits WHERE camera > seen.id) FROM seen WHERE seen.id IS NOT NULL
+             )
+             SELECT id FROM seen
+             WHERE (SELECT MIN(outcome) FROM visits WHERE camera = seen.id AND gallery_id = {gallery}) IS NOT NULL
+             LIMIT {limit}"
+        );
+        self.all(sql(query), |row| row.try_get(0)).await
+    }
+
     /// The ids and sizes of a gallery's oldest visits that ended before `time`, oldest first.
     pub async fn ended_before(
         &mut self,

@@ -17,6 +17,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .codec_path("crate::proto::codec::Codec")
         .compile_fds(descriptors)?;
 
+    // The compiler notices a change to a file that is embedded, but not a new file beside it.
+    println!("cargo::rerun-if-changed=src/server/console/static");
+
     println!("cargo::rerun-if-changed=src/vision/picture/libjpeg.c");
     cc::Build::new().file("src/vision/picture/libjpeg.c").compile("rlrc_libjpeg");
     println!("cargo::rustc-link-lib=jpeg");

@@ -35,6 +35,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         gallery: args.gallery.unwrap_or_default(),
         camera: args.camera.unwrap_or_default(),
         cursor: args.cursor.unwrap_or_default(),
+        heartbeat: false,
     };
     let (mut backoff, mut reached, mut watching) = (Backoff::default(), false, false);
     loop {

@@ -85,6 +85,16 @@ pub struct FeedItem {
     pub missed: bool,
 }
 
+/// The latest events at one moment.
+pub struct LatestEvents {
+    /// Oldest first.
+    pub items: Vec<FeedItem>,
+    /// Resumes after that moment.
+    pub cursor: Cursor,
+    /// Events between the reader's cursor and these are left out.
+    pub missed: bool,
+}
+
 impl Feed {
     /// An empty feed. Each time an event is read, its names are looked up in what `galleries` returns.
     pub fn new(config: FeedConfig, galleries: impl Fn() -> Galleries + Send + Sync + 'static) -> Self {
@@ -122,7 +132,7 @@ impl Feed {
     pub fn subscribe(&self, cursor: Option<Cursor>) -> Subscription {
         let log = self.log.subscribe();
         let end = log.borrow().end;
-        let known = cursor.filter(|cursor| cursor.run == end.run && cursor.next <= end.next);
+        let known = cursor.filter(|cursor| cursor.leads_to(end));
         Subscription {
             log,
             picture_url: self.picture_url.clone(),
@@ -130,6 +140,33 @@ impl Feed {
             cursor: known.unwrap_or(end),
             missed: known != cursor,
         }
+    }
+
+    /// The last `most` events that are `wanted`, of those after `cursor` or of all that are kept.
+    pub fn latest(
+        &self,
+        cursor: Option<Cursor>,
+        most: usize,
+        wanted: impl Fn(&Event) -> bool,
+    ) -> LatestEvents {
+        let log = self.log.borrow();
+        let (end, oldest) = (log.end, log.oldest());
+        let kept = cursor.filter(|cursor| cursor.leads_to(end) && cursor.next >= oldest);
+        let unread = kept.map_or(0, |cursor| (cursor.next - oldest) as usize);
+        let mut newest_first = log.events.range(unread..).rev().filter(|&event| wanted(event));
+        let events: Vec<Event> = newest_first.by_ref().take(most).cloned().collect();
+        let missed = cursor.is_some() && (kept.is_none() || newest_first.next().is_some());
+        drop(log);
+        let galleries = (self.galleries)();
+        let item = |event| FeedItem::new(event, &galleries, end, false).linked(self.picture_url.as_ref());
+        LatestEvents { items: events.into_iter().rev().map(item).collect(), cursor: end, missed }
+    }
+}
+
+impl Cursor {
+    /// Whether a reader can go on from here to `end`.
+    fn leads_to(self, end: Self) -> bool {
+        self.run == end.run && self.next <= end.next
     }
 }
 
@@ -158,12 +195,8 @@ impl Subscription {
             let event = log.events[unread + skipped].clone();
             drop(log);
             let missed = std::mem::take(&mut self.missed);
-            let link = event.pictured_visit().zip(self.picture_url.as_ref());
-            let picture_url = link.map(|(visit, base)| visit.link(base, event.time));
-            return Some(FeedItem {
-                picture_url,
-                ..FeedItem::new(event, &(self.galleries)(), self.cursor, missed)
-            });
+            let item = FeedItem::new(event, &(self.galleries)(), self.cursor, missed);
+            return Some(item.linked(self.picture_url.as_ref()));
         }
     }
 
@@ -185,6 +218,13 @@ impl FeedItem {
         let pictured_name = event.pictured.and_then(find).map(|pictured| pictured.name.clone());
         let external_id = event.subject.and_then(|matched| find(matched.subject)?.external_id.clone());
         Self { event, subject, external_id, previous_name, pictured_name, picture_url: None, cursor, missed }
+    }
+
+    /// Adds the link to its picture, if it has one and links are given under `base`.
+    fn linked(self, base: Option<&Arc<Url>>) -> Self {
+        let link = self.event.pictured_visit().zip(base);
+        let picture_url = link.map(|(visit, base)| visit.link(base, self.event.time));
+        Self { picture_url, ..self }
     }
 
     /// The id of the event's subject, unless they have been deleted.

@@ -11,7 +11,7 @@ pub mod sinks;
 
 use std::time::SystemTime;
 
-pub use feed::{BadCursor, Cursor, Feed, FeedConfig, FeedItem, Subscription};
+pub use feed::{BadCursor, Cursor, Feed, FeedConfig, FeedItem, LatestEvents, Subscription};
 pub use picture::{LinkProof, VisitRef};
 pub use publisher::{EventPublisher, describe_metrics};
 

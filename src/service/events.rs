@@ -9,14 +9,19 @@ use super::request::GalleryFilter;
 use super::tasks::Tasks;
 use super::{Error, Responses, ServiceConfig};
 use crate::access::Caller;
-use crate::events::{Cursor, Event, Feed, FeedItem};
+use crate::events::{Cursor, Event, Feed, FeedItem, LatestEvents};
 use crate::name::Name;
+
+/// The longest silence of a stream with a heartbeat.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(5);
+/// The most events in one list.
+const MAX_LISTED: usize = 100;
 
 /// What a stream of events holds.
 pub enum WatchItem {
-    /// The first item, so that a client has a cursor before anything happens.
-    Start { cursor: Cursor, missed: bool },
-    /// Every later one.
+    /// The first item, so that a client has a cursor before anything happens, and each heartbeat.
+    Position { cursor: Cursor, missed: bool },
+    /// Something happened.
     Event(Box<FeedItem>),
 }
 
@@ -42,35 +47,74 @@ impl Events {
     }
 
     /// Streams the events of a gallery and a camera, or of all where either is empty. It starts after
-    /// `cursor`, or now if that is empty.
+    /// `cursor`, or now if that is empty. With `heartbeat`, it is never silent for long.
     pub fn watch(
         &self,
         caller: &Caller,
         gallery: &str,
         camera: &str,
         cursor: &str,
+        heartbeat: bool,
     ) -> Result<Responses<WatchItem>, Error> {
-        let (galleries, camera) =
-            (GalleryFilter::new(caller, gallery)?, Name::optional("camera id", camera)?);
+        let selection = self.select(caller, gallery, camera)?;
         self.tasks.check_running()?;
-        self.replica.check_fresh()?;
-        galleries.name.iter().try_for_each(|name| self.replica.snapshot().gallery(name).map(drop))?;
-        let cursor = (!cursor.is_empty()).then(|| cursor.parse()).transpose()?;
+        let cursor = parse_cursor(cursor)?;
         let (slot, stopping) = (self.watchers.take()?, self.tasks.stopping.clone());
         let mut events = self.feed.subscribe(cursor);
-        let wanted = move |event: &Event| {
-            !event.internal
-                && galleries.covers(event.gallery_id, &event.gallery)
-                && camera.as_ref().is_none_or(|only| *only == event.camera)
-        };
         Ok(self.tasks.respond(&caller.token.revoked, self.idle_timeout, async move |responses| {
             let _slot = slot;
             let (cursor, missed) = events.position();
-            responses.send(WatchItem::Start { cursor, missed }).await?;
-            while let Some(Some(item)) = stopping.run_until_cancelled(events.next(&wanted)).await {
-                responses.send(WatchItem::Event(Box::new(item))).await?;
+            responses.send(WatchItem::Position { cursor, missed }).await?;
+            loop {
+                let item = tokio::select! {
+                    biased;
+                    () = stopping.cancelled() => None,
+                    item = events.next(|event| selection.covers(event)) => item.map(Box::new).map(WatchItem::Event),
+                    () = tokio::time::sleep(HEARTBEAT_INTERVAL), if heartbeat => {
+                        let (cursor, missed) = events.position();
+                        Some(WatchItem::Position { cursor, missed })
+                    }
+                };
+                responses.send(item.ok_or(Error::Stopping)?).await?;
             }
-            Err(Error::Stopping)
         }))
     }
+
+    /// The latest of the events that [`Self::watch`] streams: those after `cursor`, or any if that is empty.
+    pub fn list(
+        &self,
+        caller: &Caller,
+        gallery: &str,
+        camera: &str,
+        cursor: &str,
+    ) -> Result<LatestEvents, Error> {
+        let selection = self.select(caller, gallery, camera)?;
+        Ok(self.feed.latest(parse_cursor(cursor)?, MAX_LISTED, |event| selection.covers(event)))
+    }
+
+    fn select(&self, caller: &Caller, gallery: &str, camera: &str) -> Result<Selection, Error> {
+        let (galleries, camera) =
+            (GalleryFilter::new(caller, gallery)?, Name::optional("camera id", camera)?);
+        self.replica.check_fresh()?;
+        galleries.name.iter().try_for_each(|name| self.replica.snapshot().gallery(name).map(drop))?;
+        Ok(Selection { galleries, camera })
+    }
+}
+
+/// The events that a caller has asked for and may see.
+struct Selection {
+    galleries: GalleryFilter,
+    camera: Option<Name>,
+}
+
+impl Selection {
+    fn covers(&self, event: &Event) -> bool {
+        !event.internal
+            && self.galleries.covers(event.gallery_id, &event.gallery)
+            && self.camera.as_ref().is_none_or(|only| *only == event.camera)
+    }
+}
+
+fn parse_cursor(text: &str) -> Result<Option<Cursor>, Error> {
+    Ok((!text.is_empty()).then(|| text.parse::<Cursor>()).transpose()?)
 }

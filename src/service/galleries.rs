@@ -69,6 +69,11 @@ impl GalleryAdmin {
         Ok(self.replica.snapshot().galleries.iter().filter(visible).cloned().collect())
     }
 
+    /// The version of the site that this daemon has reached. Every change makes a new one.
+    pub fn version(&self) -> i64 {
+        self.replica.snapshot().version
+    }
+
     /// Gives a gallery its own stranger rate, or with `None` the daemon's.
     pub async fn set_stranger_rate(
         &self,

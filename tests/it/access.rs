@@ -26,7 +26,7 @@ fn allowed(method: &str) -> &'static [&'static str] {
         "Verify" | "ListGalleries" | "GetSubject" | "ListSubjects" | "ListSamples" | "ListCorrections"
         | "WatchEvents" | "ListCameras" | "GetUsage" | "ListSightings" | "ListVisits" | "SearchVisits"
         | "ListStrangers" | "DescribeHistory" | "ListAttendance" | "GetRetention" | "CreateSession"
-        | "DeleteSession" => &["viewer", "gallery admin"],
+        | "DeleteSession" | "ListEvents" => &["viewer", "gallery admin"],
         "UpdateSubject" | "MergeSubjects" | "ExportSubject" | "RefitGallery" | "CreateSubject"
         | "RenameSubject" | "DeleteSubject" | "Enroll" | "DeleteSample" | "EnrollSightings"
         | "RejectSighting" | "NameVisits" | "DeleteVisits" | "SetRetention" | "UndoCorrection"

@@ -1,65 +1,30 @@
 //! The console's files, embedded in the binary. They hold no data, and need no token.
 
 use axum::Router;
-use axum::response::Html;
+use axum::extract::Path;
+use axum::response::{Html, IntoResponse};
 use axum::routing::get;
+use http::StatusCode;
 use http::header::CONTENT_TYPE;
+use include_dir::{Dir, include_dir};
 
-macro_rules! embedded {
-    ($($name:literal),* $(,)?) => {
-        &[$((concat!("/static/", $name), include_str!(concat!("static/", $name)))),*]
-    };
-}
-
-/// Each media type, with the path and text of its files.
-const FILES: [(&str, &[(&str, &str)]); 3] = [
-    ("image/svg+xml", embedded!["logo.svg"]),
-    (
-        "text/css; charset=utf-8",
-        embedded![
-            "styles/theme.css",
-            "styles/controls.css",
-            "styles/layout.css",
-            "styles/faces.css",
-            "styles/pages.css"
-        ],
-    ),
-    (
-        "text/javascript; charset=utf-8",
-        embedded![
-            "api.js",
-            "corrections.js",
-            "dialogs.js",
-            "dom.js",
-            "faces.js",
-            "feed.js",
-            "format.js",
-            "groups.js",
-            "icons.js",
-            "main.js",
-            "pacing.js",
-            "pages/identify.js",
-            "pages/live.js",
-            "pages/people.js",
-            "pages/person.js",
-            "pages/sightings.js",
-            "pages/sign-in.js",
-            "session.js",
-            "shell.js",
-            "uploads.js",
-            "verdicts.js",
-            "warnings.js",
-            "widgets.js",
-        ],
-    ),
-];
+static FILES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/server/console/static");
 
 pub fn routes() -> Router {
-    let mut router = Router::new().route("/", get(Html(include_str!("static/index.html"))));
-    for (media_type, files) in FILES {
-        for &(path, text) in files {
-            router = router.route(path, get(([(CONTENT_TYPE, media_type)], text)));
-        }
+    Router::new().route("/", get(Html(include_str!("static/index.html")))).route("/static/{*path}", get(file))
+}
+
+async fn file(Path(path): Path<String>) -> Result<impl IntoResponse, StatusCode> {
+    let (media_type, file) = media_type(&path).zip(FILES.get_file(&path)).ok_or(StatusCode::NOT_FOUND)?;
+    Ok(([(CONTENT_TYPE, media_type)], file.contents()))
+}
+
+/// The type of a file that pages load. The others, such as type declarations, are not served.
+fn media_type(path: &str) -> Option<&'static str> {
+    match path.rsplit_once('.')?.1 {
+        "js" => Some("text/javascript; charset=utf-8"),
+        "css" => Some("text/css; charset=utf-8"),
+        "svg" => Some("image/svg+xml"),
+        _ => None,
     }
-    router
 }

@@ -19,16 +19,29 @@ impl EventsService for Api {
 
     async fn watch_events(&self, request: Request<WatchEventsRequest>) -> Reply<Self::WatchEventsStream> {
         let (caller, request) = open(request)?;
-        let events =
-            self.service.events.watch(&caller, &request.gallery, &request.camera, &request.cursor)?;
+        let WatchEventsRequest { gallery, camera, cursor, heartbeat } = request;
+        let events = self.service.events.watch(&caller, &gallery, &camera, &cursor, heartbeat)?;
         let responses = events.map(|item| {
             let (event, cursor, missed) = match item? {
-                WatchItem::Start { cursor, missed } => (None, cursor, missed),
+                WatchItem::Position { cursor, missed } => (None, cursor, missed),
                 WatchItem::Event(item) => (Some(event(&item)), item.cursor, item.missed),
             };
             Ok(WatchEventsResponse { event, cursor: cursor.to_string(), missed })
         });
         reply(responses.boxed())
+    }
+
+    async fn list_events(
+        &self,
+        request: Request<proto::ListEventsRequest>,
+    ) -> Reply<proto::ListEventsResponse> {
+        let (caller, request) = open(request)?;
+        let latest = self.service.events.list(&caller, &request.gallery, &request.camera, &request.cursor)?;
+        reply(proto::ListEventsResponse {
+            events: latest.items.iter().map(event).collect(),
+            cursor: latest.cursor.to_string(),
+            missed: latest.missed,
+        })
     }
 
     async fn list_cameras(&self, request: Request<ListCamerasRequest>) -> Reply<ListCamerasResponse> {

@@ -31,8 +31,11 @@ impl GalleryService for Api {
     }
 
     async fn list_galleries(&self, request: Request<ListGalleriesRequest>) -> Reply<ListGalleriesResponse> {
+        // The version is read first, so that it never claims a change that the list lacks.
+        let version = self.service.galleries.version();
         let galleries = self.service.galleries.list(&open(request)?.0)?;
         reply(ListGalleriesResponse {
+            version,
             galleries: galleries.iter().map(|found| gallery(found)).collect(),
             fallback_network: self.service.galleries.fallbacks.network,
             fallback_detector: self.service.galleries.fallbacks.detector,

@@ -1,7 +1,7 @@
 // The browser's side of console.py. Usage: node console.js people|live LINK
 
 import { once } from "node:events";
-import { launch } from "../tests/it/console/chromium.js";
+import { launch } from "../tests/it/console/support/chromium.js";
 
 const ROUNDS = 5;
 const [job, link] = process.argv.slice(2);

@@ -2,21 +2,22 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use reqwest::{RequestBuilder, Response};
-use rlrc::proto::{Delivery, LARGEST_REQUEST, LARGEST_UPLOAD};
+use rlrc::proto::{LARGEST_REQUEST, LARGEST_UPLOAD};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
 use crate::support::daemon::http_client;
-use crate::support::faces::{self, A, B, C};
-use crate::support::{Camera, Daemon, WAIT_TIMEOUT, camera};
+use crate::support::faces::{self, A};
+use crate::support::{Camera, Daemon, WAIT_TIMEOUT};
 
 const LIST_SUBJECTS: &str = "GalleryService/ListSubjects";
+const LIST_GALLERIES: &str = "GalleryService/ListGalleries";
+const LIST_EVENTS: &str = "EventsService/ListEvents";
 const CREATE_SESSION: &str = "AccessService/CreateSession";
 const IDENTIFY: &str = "RecognitionService/Identify";
 
@@ -173,11 +174,16 @@ async fn every_file_is_served_under_a_strict_policy() {
     let daemon = Daemon::start();
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/server/console");
     let mut responses = vec![post(&daemon, LIST_SUBJECTS).send().await.unwrap()];
-    for folder in ["static", "static/pages", "static/styles"] {
-        for file in std::fs::read_dir(root.join(folder)).unwrap().map(|entry| entry.unwrap().path()) {
+    let mut folders = vec![root.join("static")];
+    while let Some(folder) = folders.pop() {
+        for file in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
             let relative = file.strip_prefix(&root).unwrap().to_str().unwrap();
             let (path, media_type) = match file.extension().and_then(|extension| extension.to_str()) {
-                None | Some("ts") => continue,
+                None => {
+                    folders.push(file.clone());
+                    continue;
+                }
+                Some("ts") => continue,
                 Some("html") => ("", "text/html"),
                 Some("js") => (relative, "text/javascript"),
                 Some("css") => (relative, "text/css"),
@@ -267,41 +273,61 @@ async fn events_come_as_lines_until_the_token_is_revoked() {
 }
 
 #[tokio::test]
-#[ignore = "needs Chromium and Node.js"]
-async fn an_operator_does_everything_in_a_browser() {
+async fn a_quiet_stream_of_events_has_a_heartbeat_only_if_asked() {
     let daemon = Daemon::start();
-    let photos = daemon.path("photos");
-    std::fs::create_dir(&photos).unwrap();
-    for (name, picture) in [
-        ("b1.jpg", faces::photo(B, 1)),
-        ("b2.jpg", faces::photo(B, 2)),
-        ("b3.jpg", faces::photo(B, 3)),
-        ("b-probe.jpg", faces::photo(B, faces::PROBE)),
-        ("stranger.jpg", faces::photo(C, 1)),
-        ("pair.jpg", faces::scene(&[(B, 4, 274, 184), (C, 2, 40, 40)])),
-        ("nobody.jpg", faces::scene(&[])),
-    ] {
-        std::fs::write(photos.join(name), picture).unwrap();
-    }
-    // The script's own commands reach this daemon as the harness's do.
-    let rlrc = daemon.command(&[]);
-    let mut script = Command::new("node");
-    script.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/console/operator.js"));
-    script.arg(rlrc.get_program()).arg(photos);
-    for (variable, value) in rlrc.get_envs() {
-        match value {
-            Some(value) => script.env(variable, value),
-            None => script.env_remove(variable),
-        };
-    }
+    let watch = |body: &str| request(&daemon, &daemon.token, "EventsService/WatchEvents", body).send();
+    let mut plain = watch("{}").await.unwrap();
+    let mut beating = watch(r#"{"heartbeat": true}"#).await.unwrap();
+    let (mut unread_plain, mut unread_beating) = (String::new(), String::new());
+    let start = next_line(&mut beating, &mut unread_beating).await.unwrap();
+    assert_eq!(next_line(&mut beating, &mut unread_beating).await.unwrap(), start);
 
-    let setup = camera::setup("<img src=x onerror=alert(1)>", Delivery::Live);
-    let mut camera = Camera::with(&daemon.client(), setup).await.unwrap();
-    let mut script = script.spawn().unwrap();
-    let mut frames = tokio::time::interval(Duration::from_millis(100));
-    while script.try_wait().unwrap().is_none() {
-        frames.tick().await;
-        camera.show(faces::frame(&[A], camera.sent)).await;
-    }
-    assert!(script.wait().unwrap().success());
+    let _camera = Camera::open(&daemon.client(), "door").await;
+    assert_eq!(next_line(&mut plain, &mut unread_plain).await.unwrap(), start);
+    assert_eq!(next_line(&mut plain, &mut unread_plain).await.unwrap()["event"]["camera"], "door");
+    assert_eq!(next_line(&mut beating, &mut unread_beating).await.unwrap()["event"]["camera"], "door");
+}
+
+#[tokio::test]
+async fn listed_events_follow_a_cursor_and_lose_an_erased_name() {
+    let daemon = Daemon::start();
+    daemon.enroll("Ann", A).await;
+    daemon.json(&["gallery", "create", "annex"]);
+    let outsider = daemon.create_token("outsider", &["--role", "viewer", "--gallery", "annex"]);
+    let list = async |secret: &str, body: Value| call(&daemon, secret, LIST_EVENTS, body).await.1;
+    let version = async || call(&daemon, &daemon.token, LIST_GALLERIES, "{}").await.1["version"].clone();
+    let mut camera = Camera::open(&daemon.client(), "door").await;
+    camera.watch(&[A]).await;
+
+    let all = list(&daemon.token, json!({})).await;
+    assert_eq!(all["events"][0]["kind"], "EVENT_KIND_CAMERA_CONNECTED");
+    assert!(all["events"].to_string().contains("Ann"), "{all}");
+    assert_eq!(list(&outsider, json!({})).await["events"], json!([]));
+    let _other = Camera::open(&daemon.client(), "yard").await;
+    let later = list(&daemon.token, json!({ "cursor": all["cursor"] })).await;
+    assert_eq!((&later["events"][0]["camera"], &later["missed"]), (&json!("yard"), &json!(false)));
+    assert_eq!(list(&daemon.token, json!({ "cursor": "0-0" })).await["missed"], true);
+
+    let before = version().await;
+    assert_eq!(version().await, before);
+    daemon.json(&["subjects", "delete", "Ann"]);
+    assert_ne!(version().await, before);
+    let erased = list(&daemon.token, json!({})).await["events"].to_string();
+    assert!(erased.contains("EVENT_KIND_IDENTIFIED") && !erased.contains("Ann"), "{erased}");
+}
+
+/// Runs each `console/*.test.js`, one browser at a time. The scripts start their own daemons.
+#[test]
+#[ignore = "needs Chromium and Node.js"]
+fn every_page_works_in_a_browser() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/console");
+    let files = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let mut scripts: Vec<_> = files.filter(|file| file.to_string_lossy().ends_with(".test.js")).collect();
+    assert!(!scripts.is_empty());
+    scripts.sort();
+    scripts.retain(|script| {
+        let mut node = Command::new("node");
+        !node.arg(script).env("RLRC_TEST_PROGRAM", env!("CARGO_BIN_EXE_rlrc")).status().unwrap().success()
+    });
+    assert!(scripts.is_empty(), "these failed: {scripts:?}");
 }

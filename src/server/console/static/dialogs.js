@@ -1,8 +1,8 @@
 // Questions that must be answered before anything else.
 
-import { explain } from "./api.js";
-import { el } from "./dom.js";
-import { button, form, notice } from "./widgets.js";
+import { ApiError, explain } from "./api.js";
+import { el, newId } from "./dom.js";
+import { button, field, form, notice } from "./widgets.js";
 
 /**
  * Shows a dialog until `action` succeeds or the operator cancels. A failure is shown in the dialog.
@@ -10,33 +10,47 @@ import { button, form, notice } from "./widgets.js";
  * @param {Child[]} question.title
  * @param {Child} question.body
  * @param {string} [question.verb] The button that runs `action`. Without it the dialog only informs.
+ * @param {string} [question.cancel] The button that does not.
  * @param {boolean} [question.danger]
  * @param {() => unknown} [action]
- * @returns {Promise<void>}
+ * @returns {Promise<boolean>} Whether the operator agreed, and `action` succeeded.
  */
-export function ask({ title, body, verb, danger }, action) {
+export function ask({ title, body, verb, cancel = verb ? "Cancel" : "Close", danger }, action) {
   const problem = notice();
   const dialog = document.body.appendChild(el("dialog"));
+  let agreed = false;
   const submit = async () => {
+    problem.show("");
     try {
       await action?.();
+      agreed = true;
       dialog.close();
     } catch (error) {
-      problem.show(explain(error));
+      // A dialog that was cancelled meanwhile leaves the failure to a toast.
+      if (!dialog.open) throw error;
+      const unsure = error instanceof ApiError && error.unanswered;
+      problem.show(explain(error) + (unsure ? " The change may or may not have been made." : ""));
     }
   };
   const buttons = [
-    button(verb ? "Cancel" : "Close", () => dialog.close()),
+    button(cancel, () => dialog.close()),
     verb && el("button", `button ${danger ? "danger" : "primary"}`, verb),
   ];
-  const label = el("h2", { id: "question" }, ...title);
+  const label = el("h2", { id: newId() }, ...title);
   dialog.setAttribute("aria-labelledby", label.id);
   dialog.append(form("", submit, label, body, problem.element, el("div", "actions", ...buttons)));
   dialog.showModal();
   dialog.querySelector("input")?.select();
   return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.remove());
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(agreed);
+    };
   });
+}
+
+export function closeDialogs() {
+  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
 }
 
 /**
@@ -46,5 +60,5 @@ export function ask({ title, body, verb, danger }, action) {
  */
 export function askName({ title, verb, value = "" }, action) {
   const input = el("input", { value, required: true, autocomplete: "off", dir: "auto" });
-  return ask({ title: [title], body: el("label", "field", "Name", input), verb }, () => action(input.value));
+  return ask({ title: [title], body: field("Name", input), verb }, () => action(input.value));
 }

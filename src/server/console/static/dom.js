@@ -32,11 +32,47 @@ export function named(text) {
   return el("bdi", "", text);
 }
 
+let lastId = 0;
+
+/** An id that no other element has. */
+export function newId() {
+  lastId += 1;
+  return `id-${lastId}`;
+}
+
 /**
- * The address of a page.
- * @param {string} page
- * @param {Record<string, string>} [params]
+ * Sets an element's text only if it differs, so that a selection stays and a screen reader hears no repeat.
+ * @param {Element} element
+ * @param {string} text
  */
-export function href(page, params) {
-  return params ? `#/${page}?${new URLSearchParams(params)}` : `#/${page}`;
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/**
+ * Keeps a container's children in step with a list. An item that stays keeps its element, and so whatever
+ * was typed, ticked or focused in it.
+ * @template Item
+ * @param {Element} container
+ * @param {(item: Item) => string} keyOf
+ * @param {(item: Item) => {element: Element, update?: (item: Item) => unknown}} create
+ * @returns {(items: Item[]) => void} Shows the list. It calls `update` for each item that was there before.
+ */
+export function keyedList(container, keyOf, create) {
+  /** @type {Map<string, ReturnType<typeof create>>} */
+  let entries = new Map();
+  return (items) => {
+    const before = entries;
+    entries = new Map();
+    for (const item of items) {
+      const known = before.get(keyOf(item));
+      known?.update?.(item);
+      entries.set(keyOf(item), known ?? create(item));
+    }
+    before.forEach(({ element }, key) => entries.has(key) || element.remove());
+    [...entries.values()].forEach(({ element }, place) => {
+      const occupant = container.children[place] ?? null;
+      if (occupant !== element) container.insertBefore(element, occupant);
+    });
+  };
 }

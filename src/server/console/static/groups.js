@@ -1,8 +1,9 @@
 // The sightings of one face, with what an operator can do about them.
 
+import { href } from "./address.js";
 import { call } from "./api.js";
 import { ask } from "./dialogs.js";
-import { el, fill, href, named } from "./dom.js";
+import { el, fill, named } from "./dom.js";
 import { portrait } from "./faces.js";
 import { clock, count, percent } from "./format.js";
 import { latest, whenSeen, whenTyped } from "./pacing.js";

@@ -1,7 +1,12 @@
-// Shows the page that the address names.
+// Shows the page that the address names, to whoever is signed in.
 
-import { ApiError, Code, call, explain, isAbort } from "./api.js";
-import { el, fill, href } from "./dom.js";
+import { addressEvents, currentAddress, href } from "./address.js";
+import { ApiError, isAbort } from "./api.js";
+import { keepHeartbeat } from "./connection.js";
+import { ask, closeDialogs } from "./dialogs.js";
+import { el, fill, named } from "./dom.js";
+import { keepFocus } from "./focus.js";
+import { keepGuard, mayLeave } from "./guard.js";
 import { latest } from "./pacing.js";
 import { identifyPage } from "./pages/identify.js";
 import { livePage } from "./pages/live.js";
@@ -10,88 +15,88 @@ import { personPage } from "./pages/person.js";
 import { sightingsPage } from "./pages/sightings.js";
 import { signIn, signInPage } from "./pages/sign-in.js";
 import { currentSession, sessionEvents } from "./session.js";
-import { applyTheme, chosenGallery, sidebar } from "./shell.js";
-import { warnings } from "./warnings.js";
-import { button, empty, toast } from "./widgets.js";
+import { applyTheme, buildShell } from "./shell.js";
+import { showPage } from "./view.js";
+import { clearToasts, toast } from "./widgets.js";
 
-/** @type {Map<string, (view: View) => Promise<Child[]>>} */
+/** @type {Map<string, Page>} Each page, with the section of the navigation that it belongs to. */
 const PAGES = new Map([
-  ["live", livePage],
-  ["sightings", sightingsPage],
-  ["people", peoplePage],
-  ["person", personPage],
-  ["try", identifyPage],
+  ["live", { section: "live", build: livePage }],
+  ["history", { section: "history", build: sightingsPage }],
+  ["people", { section: "people", build: peoplePage }],
+  ["person", { section: "people", build: personPage }],
+  ["try", { section: "try", build: identifyPage }],
 ]);
 
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
-const nextSignal = latest(new AbortController().signal);
-/** @type {Gallery[]} */
-let galleries = [];
+const [nextSession, nextPage] = [latest(), latest()];
+/** @type {ReturnType<typeof buildShell> | undefined} Missing while nobody is signed in. */
+let shell;
 
-/** @param {string} [reason] Why the sign-in page is shown, if it is. */
-async function route(reason = "") {
-  const signal = nextSignal();
-  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
-  const code = new URLSearchParams(location.hash.slice(1)).get("code");
-  if (code !== null) return followLink(code);
-  const session = currentSession();
-  if (!session) {
-    document.title = "Sign in · rlrc";
-    fill(app, signInPage(reason));
-    return app.querySelector("input")?.focus();
+/**
+ * Starts afresh for the present session, so that nothing of an earlier one stays on the screen.
+ * @param {string} [reason] Why the sign-in page is shown, if it is.
+ */
+function startSession(reason = "") {
+  const [signal, session] = [nextSession(), currentSession()];
+  nextPage();
+  clearToasts();
+  closeDialogs();
+  shell = session ? buildShell(session, signal) : undefined;
+  if (shell) {
+    keepHeartbeat(signal);
+    fill(app, ...shell.elements);
+    return route();
   }
+  document.title = "Sign in · rlrc";
+  fill(app, signInPage(reason));
+  app.querySelector("input")?.focus();
+}
 
-  const [path, query] = location.hash.slice(2).split("?");
-  const name = PAGES.has(path) ? path : "live";
-  const view = { canEdit: session.token.role === "ROLE_ADMIN", params: new URLSearchParams(query), signal };
-  const content = await open(name, view).catch(failure);
-  signal.throwIfAborted();
-  const section = name === "person" ? "people" : name;
-  const changeGallery = () => (name === section ? route() : location.replace(href(section)));
-  const main = el("main", "page", ...content);
-  fill(app, sidebar({ session, section, galleries }, changeGallery), main);
-  document.title = `${app.querySelector(".sidebar [aria-current]")?.textContent} · rlrc`;
-  window.scrollTo(0, 0);
-  main.querySelector("h1")?.focus({ preventScroll: true });
+async function route() {
+  const code = takeCode();
+  if (code !== null) return followLink(code);
+  if (!shell) return;
+  closeDialogs();
+  if (!PAGES.has(currentAddress().page)) history.replaceState(null, "", href("live"));
+  await showPage(/** @type {Page} */ (PAGES.get(currentAddress().page)), shell, nextPage(), route);
+}
+
+/** The code of a sign-in link, which is taken out of the address. */
+function takeCode() {
+  const code = new URLSearchParams(location.hash.slice(1)).get("code");
+  if (code !== null) history.replaceState(null, "", "#/live");
+  return code;
 }
 
 /** @param {string} code */
 async function followLink(code) {
-  history.replaceState(null, "", href("live"));
   const problem = await signIn(code);
-  if (problem) await route(`This link did not work. A link signs in once, within five minutes. ${problem}`);
-}
-
-/**
- * @param {string} name
- * @param {Omit<View, "gallery">} view
- */
-async function open(name, view) {
-  const listed = await call("GalleryService/ListGalleries", {}, { signal: view.signal });
-  ({ galleries } = listed);
-  const gallery = chosenGallery(galleries);
-  if (!gallery)
-    return [empty("alert", "No gallery", "The gallery that this token is limited to has been deleted.")];
-  const page = PAGES.get(name) ?? livePage;
-  return [...warnings(listed, gallery, view.signal), ...(await page({ ...view, gallery: gallery.name }))];
-}
-
-/** @param {unknown} error */
-function failure(error) {
-  if (error instanceof ApiError && error.code === Code.NOT_FOUND) {
-    const link = el("a", { className: "button", href: href("people") }, "See everyone");
-    return [empty("search", "Not found", error.message, link)];
-  }
-  const retry = button("Try again", route, { symbol: "refresh" });
-  return [empty("alert", "This page could not be loaded", explain(error), retry)];
+  if (!problem) return;
+  const explanation = `A link signs in once, within five minutes. ${problem}`;
+  const session = currentSession();
+  startSession(`This link did not work. ${explanation}`);
+  if (!session) return;
+  const body = el("p", "muted", explanation, " You are still signed in as ", named(session.token.name), ".");
+  await ask({ title: ["This link did not work"], body });
 }
 
 // A failed call that no page shows in place is shown as a toast. Leaving a page aborts its calls.
 window.addEventListener("unhandledrejection", (event) => {
-  if (event.reason instanceof ApiError) toast("bad", event.reason.message);
+  if (event.reason instanceof ApiError && shell) toast("bad", event.reason.message);
   if (event.reason instanceof ApiError || isAbort(event.reason)) event.preventDefault();
 });
-window.addEventListener("hashchange", () => route());
-sessionEvents.addEventListener("change", (event) => route(/** @type {CustomEvent<string>} */ (event).detail));
+window.addEventListener("hashchange", async ({ oldURL }) => {
+  if (await mayLeave()) await route();
+  else history.pushState(null, "", oldURL);
+});
+addressEvents.addEventListener("go", route);
+sessionEvents.addEventListener("change", (event) =>
+  startSession(/** @type {CustomEvent<string>} */ (event).detail),
+);
 applyTheme();
-route();
+keepFocus();
+keepGuard();
+const code = takeCode();
+if (code === null) startSession();
+else followLink(code);

@@ -1,17 +1,22 @@
 // When to call the daemon: only for what someone can see.
 
-import { explain, isAbort } from "./api.js";
+import { explainAny, isAbort } from "./api.js";
 
 const RETRY_MS = 2000;
 const TYPING_MS = 150;
+
+/** @param {number} milliseconds */
+export function pause(milliseconds) {
+  return new Promise((wake) => setTimeout(wake, milliseconds));
+}
 
 /**
  * Repeats `work` while the tab is visible, until `signal` aborts. Hiding the tab aborts the run in progress.
  * @param {AbortSignal} signal
  * @param {(signal: AbortSignal) => Promise<number>} work Returns the milliseconds until its next run.
- * @param {(problem: string) => void} report Told why a run failed, or "" when one succeeds.
+ * @param {(problem: string) => void} [report] Told why a run failed, or "" when one succeeds.
  */
-export async function repeat(signal, work, report) {
+export async function repeat(signal, work, report = () => {}) {
   let run = new AbortController();
   signal.addEventListener("abort", () => run.abort());
   document.addEventListener("visibilitychange", () => document.hidden && run.abort(), { signal });
@@ -21,14 +26,14 @@ export async function repeat(signal, work, report) {
       continue;
     }
     run = new AbortController();
-    let pause = RETRY_MS;
+    let wait = RETRY_MS;
     try {
-      pause = await work(run.signal);
+      wait = await work(run.signal);
       report("");
     } catch (error) {
-      if (!isAbort(error)) report(explain(error));
+      if (!isAbort(error)) report(explainAny(error));
     }
-    await new Promise((wake) => setTimeout(wake, pause));
+    await pause(wait);
   }
 }
 
@@ -53,14 +58,14 @@ export function whenSeen(element, signal, load) {
 
 /**
  * Gives a new signal at each call, and aborts the previous one, so that a late answer cannot replace a newer.
- * @param {AbortSignal} signal Aborts them all.
+ * @param {AbortSignal} [signal] Aborts them all.
  */
 export function latest(signal) {
   let current = new AbortController();
-  signal.addEventListener("abort", () => current.abort());
+  signal?.addEventListener("abort", () => current.abort());
   return () => {
     current.abort();
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     current = new AbortController();
     return current.signal;
   };

@@ -2,22 +2,58 @@
 
 type Child = Node | string | false | null | undefined;
 
-/** What a page is given. `signal` aborts when the page is left. */
+interface Page {
+  /** The entry of the navigation that it belongs to. */
+  section: string;
+  build: (view: View) => Promise<Child[]>;
+}
+
+/** What a page is given. */
 interface View {
   gallery: string;
+  /** All that the token may see, as they were when the page opened. */
+  galleries: Gallery[];
+  /** The token is an admin's. */
   canEdit: boolean;
+  /** It is also not limited to one gallery. */
+  canManage: boolean;
   params: URLSearchParams;
+  /** Aborts when the page is left. */
   signal: AbortSignal;
+  /**
+   * Runs `load` after anything stored has changed, and after a call went unanswered. A failure is shown and
+   * tried again, except that NOT_FOUND replaces the page.
+   */
+  follow(load: (signal: AbortSignal) => unknown): void;
+  /** Writes the page's parameters into the address. With `push`, Back returns to the present ones. */
+  remember(params: Record<string, string | undefined>, options?: { push?: boolean }): void;
+  /** Asks before the page is left, whenever `unsaved` says what would be lost. */
+  guard(unsaved: () => string): void;
 }
 
 interface Session {
   secret: string;
-  token: { name: string; role: "ROLE_VIEWER" | "ROLE_ADMIN" };
+  token: Token;
+}
+
+type Role = `ROLE_${"CAMERA" | "VIEWER" | "ADMIN"}`;
+
+interface Token {
+  name: string;
+  role: Role;
+  gallery: string;
+  cameras: string[];
+  createTime: string;
+  expireTime?: string;
+  galleryGone: boolean;
 }
 
 interface Gallery {
   name: string;
+  strangerRate: number;
+  ownStrangerRate?: number;
   subjectCount: string;
+  sampleCount: string;
   needsRefit: boolean;
   subjectsToUpgrade: string;
 }
@@ -26,29 +62,7 @@ interface GalleryList {
   galleries: Gallery[];
   fallbackNetwork: boolean;
   fallbackDetector: boolean;
-}
-
-interface Subject {
-  id: string;
-  externalId: string;
-  name: string;
-  sampleCount: number;
-  createTime: string;
-}
-
-interface Sample {
-  id: string;
-  quality: number;
-  createTime: string;
-  crop: string;
-  fitsBetter: string;
-}
-
-interface Correction {
-  id: string;
-  createTime: string;
-  crop: string;
-  samplesSetAside: number;
+  version: string;
 }
 
 interface Candidate {
@@ -60,8 +74,11 @@ interface Candidate {
 type Liveness = `LIVENESS_${"UNSPECIFIED" | "REAL" | "SPOOF" | "UNSURE"}`;
 type LivenessRule = `LIVENESS_RULE_${"OFF" | "REJECT" | "REQUIRE"}`;
 
+type Box = { x: number; y: number; width: number; height: number };
+
 interface Face {
-  box: { x: number; y: number; width: number; height: number };
+  track?: string;
+  box: Box;
   quality: number;
   state: "FACE_STATE_PENDING" | "FACE_STATE_KNOWN" | "FACE_STATE_UNKNOWN";
   subject: string;
@@ -79,6 +96,10 @@ interface Scene {
 interface Camera {
   id: string;
   connected: boolean;
+  state: `CAMERA_STATE_${"CONNECTING" | "RUNNING" | "FAILING" | "PAUSED" | "DISCONNECTED"}`;
+  problem: string;
+  managed: boolean;
+  replica: string;
   liveness: LivenessRule;
   frameRate: number;
   latencySeconds: number;
@@ -92,77 +113,23 @@ interface CameraEvent {
   time: string;
   camera: string;
   subject: string;
+  subjectId: string;
   previousSubject: string;
   picturedSubject: string;
 }
 
-interface Sighting {
-  id: string;
-  liveness: Liveness;
-  camera: string;
-  time: string;
-  quality: number;
-  crop: string;
-}
-
-interface SightingGroup {
-  subject: string;
-  sightings: Sighting[];
-}
-
-interface Verdict {
-  outcome: string;
-  message: string;
-}
-
-interface EnrollOptions {
-  face?: "FACE_CHOICE_CENTER" | "FACE_CHOICE_LARGEST";
-  force?: boolean;
-}
-
 type InGallery = { gallery: string };
-type OfSubject = InGallery & { subject: string; subjectId?: string };
 type Paged = { pageSize?: number; pageToken?: string };
 type Photo = { encoded: string };
-type Enrolled = { subject?: Subject; verdicts: Verdict[] };
 
-/** Each method's request and response. */
+/** Each method's request and response. The other .d.ts files add theirs. */
 interface Methods {
   "AccessService/CreateSession": [object, Session];
   "AccessService/DeleteSession": [object, object];
   "EventsService/ListCameras": [InGallery & { previews: string[] }, { cameras: Camera[] }];
-  "EventsService/WatchEvents": [
+  "EventsService/ListEvents": [
     InGallery & { cursor: string },
-    { event?: CameraEvent; cursor: string; missed: boolean },
+    { events: CameraEvent[]; cursor: string; missed: boolean },
   ];
   "GalleryService/ListGalleries": [object, GalleryList];
-  "GalleryService/CreateSubject": [OfSubject, { subject: Subject }];
-  "GalleryService/GetSubject": [OfSubject, { subject: Subject }];
-  "GalleryService/ListSubjects": [
-    InGallery & Paged & { query: string },
-    { subjects: Subject[]; nextPageToken: string; totalSize: string },
-  ];
-  "GalleryService/RenameSubject": [OfSubject & { newName: string }, { subject: Subject }];
-  "GalleryService/DeleteSubject": [OfSubject, object];
-  "GalleryService/Enroll": [OfSubject & EnrollOptions & { images: Photo[] }, Enrolled];
-  "GalleryService/ListSamples": [
-    InGallery & Partial<OfSubject> & Paged & { crops: boolean; check?: boolean },
-    { samples: Sample[]; nextPageToken: string },
-  ];
-  "GalleryService/DeleteSample": [OfSubject & { sampleId: string }, object];
-  "GalleryService/ListCorrections": [
-    OfSubject & Paged & { crops: boolean },
-    { corrections: Correction[]; nextPageToken: string },
-  ];
-  "GalleryService/UndoCorrection": [OfSubject & { correctionId: string }, object];
-  "RecognitionService/Identify": [
-    InGallery & { image: Photo; liveness: LivenessRule },
-    Scene & { threshold: number },
-  ];
-  "SightingsService/ListSightings": [
-    InGallery & { crops?: boolean; sightingIds?: string[] },
-    { groups: SightingGroup[]; enabled: boolean },
-  ];
-  "SightingsService/EnrollSightings": [OfSubject & { sightingIds: string[]; force: boolean }, Enrolled];
-  "SightingsService/RejectSighting": [OfSubject & { sightingId: string }, object];
 }

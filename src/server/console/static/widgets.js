@@ -1,6 +1,6 @@
 // The parts that several pages are made of.
 
-import { el, fill } from "./dom.js";
+import { el, fill, newId } from "./dom.js";
 import { percent } from "./format.js";
 import { icon } from "./icons.js";
 
@@ -8,6 +8,8 @@ import { icon } from "./icons.js";
 /** @typedef {"good" | "warn" | "bad" | "plain"} Tone */
 
 const TOAST_MS = 6000;
+/** How long a file stays at hand for the browser to start saving it. */
+const DOWNLOAD_START_MS = 60_000;
 const MOST_TOASTS = 3;
 const FAIR_QUALITY = 0.5;
 
@@ -67,10 +69,74 @@ export function heading(title, summary, ...actions) {
 }
 
 /**
+ * A card with a title of its own.
+ * @param {Child} title
+ * @param {Child} summary
+ * @param {Child[]} actions
+ * @param {Child[]} body
+ */
+export function section(title, summary, actions, ...body) {
+  const words = el("div", "", el("h2", "", title), summary && el("p", "muted", summary));
+  return el("section", "section card", el("header", "", words, el("div", "actions", ...actions)), ...body);
+}
+
+/**
+ * A control with its label above, and a hint below.
+ * @param {string} label
+ * @param {HTMLElement} control
+ * @param {Child} [hint]
+ */
+export function field(label, control, hint) {
+  control.id ||= newId();
+  const help = hint && el("p", { className: "hint", id: newId() }, hint);
+  if (help) control.setAttribute("aria-describedby", help.id);
+  return el("div", "field", el("label", { htmlFor: control.id }, label), control, help);
+}
+
+/**
+ * @param {[value: string, label: string][]} options
+ * @param {string} [value] The one that is chosen at first.
+ */
+export function select(options, value) {
+  const element = el("select", "", ...options.map(([value, label]) => el("option", { value }, label)));
+  if (value !== undefined) element.value = value;
+  return element;
+}
+
+/**
+ * Links to the parts of one page.
+ * @param {string} label
+ * @param {{label: Child, address: string, current: boolean}[]} parts
+ */
+export function tabs(label, parts) {
+  const links = parts.map(({ label, address, current }) =>
+    el("a", { href: address, ariaCurrent: current ? "page" : null }, label),
+  );
+  return el("nav", { className: "tabs", ariaLabel: label }, ...links);
+}
+
+/**
+ * A table whose rows become small cards on a phone. A column with the heading "" is for buttons.
+ * @param {string[]} headings
+ * @param {Child[][]} rows
+ */
+export function table(headings, rows) {
+  const head = headings.map((text) => el("th", { scope: "col" }, text || el("span", "unseen", "Actions")));
+  /** @type {(content: Child, column: number) => HTMLElement} */
+  const cell = (content, column) => {
+    const element = el("td", headings[column] ? "" : "row-actions", content);
+    element.dataset.heading = headings[column];
+    return element;
+  };
+  const body = el("tbody", "", ...rows.map((cells) => el("tr", "", ...cells.map(cell))));
+  return el("table", "table", el("thead", "", el("tr", "", ...head)), body);
+}
+
+/**
  * Stands where there is nothing to show, and says what to do next.
  * @param {Icon} symbol
  * @param {string} title
- * @param {string} advice
+ * @param {Child} advice
  * @param {Child[]} more
  */
 export function empty(symbol, title, advice, ...more) {
@@ -131,6 +197,21 @@ export function toast(tone, ...children) {
   toasts.append(element);
   if (toasts.children.length > MOST_TOASTS) toasts.firstElementChild?.remove();
   setTimeout(() => element.remove(), TOAST_MS);
+}
+
+export function clearToasts() {
+  document.getElementById("toasts")?.replaceChildren();
+}
+
+/**
+ * Hands a file to the browser to save.
+ * @param {string} name
+ * @param {Blob} contents
+ */
+export function download(name, contents) {
+  const link = el("a", { href: URL.createObjectURL(contents), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), DOWNLOAD_START_MS);
 }
 
 /**

@@ -1,10 +1,12 @@
 // Try a photo: who the daemon takes each face for, and why.
 
+import { href } from "../address.js";
 import { call, explain, photo } from "../api.js";
-import { el, fill, href, named } from "../dom.js";
-import { appearance, filePicture, screen } from "../faces.js";
+import { el, fill, named } from "../dom.js";
+import { filePicture } from "../faces.js";
 import { percent } from "../format.js";
 import { latest } from "../pacing.js";
+import { appearance, screen } from "../screen.js";
 import { badge, bar, dropZone, empty, heading, notice, quality } from "../widgets.js";
 
 const MOST_CANDIDATES = 5;

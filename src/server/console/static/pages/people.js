@@ -1,8 +1,9 @@
 // People: everyone in the gallery, searched and in pages.
 
+import { href } from "../address.js";
 import { call } from "../api.js";
 import { askName } from "../dialogs.js";
-import { el, fill, href, named } from "../dom.js";
+import { el, fill, named } from "../dom.js";
 import { portrait } from "../faces.js";
 import { count, number } from "../format.js";
 import { icon } from "../icons.js";

@@ -1,9 +1,10 @@
 // One person: their samples and corrections, and adding to, renaming and deleting them.
 
+import { href } from "../address.js";
 import { call } from "../api.js";
 import { correctionList } from "../corrections.js";
 import { ask, askName } from "../dialogs.js";
-import { el, fill, href, named } from "../dom.js";
+import { el, fill, named } from "../dom.js";
 import { portrait } from "../faces.js";
 import { count, day } from "../format.js";
 import { icon } from "../icons.js";

@@ -1,7 +1,8 @@
 // Sightings: the faces that cameras saw lately, to be named or corrected.
 
+import { href } from "../address.js";
 import { call } from "../api.js";
-import { el, fill, href } from "../dom.js";
+import { el, fill } from "../dom.js";
 import { number } from "../format.js";
 import { groupCard } from "../groups.js";
 import { latest, repeat } from "../pacing.js";
@@ -19,7 +20,7 @@ export async function sightingsPage(view) {
   ];
   const counts = [el("span", "count"), el("span", "count")];
   const tab = (/** @type {string} */ label, /** @type {boolean} */ named) => {
-    const [address, current] = [href("sightings", { show: label.toLowerCase() }), named === showsNamed];
+    const [address, current] = [href("history", { show: label.toLowerCase() }), named === showsNamed];
     return el("a", { href: address, ariaCurrent: current ? "page" : null }, label, counts[Number(named)]);
   };
   fill(tabs, tab("Unknown", false), tab("Named", true));
@@ -79,11 +80,11 @@ export async function sightingsPage(view) {
     const advice =
       "This daemon keeps no faces from its cameras. To keep them, start it without --sightings 0:";
     const off = empty("ban", "Sightings are off", advice, command("rlrc serve"));
-    return [heading("Sightings", summary), off];
+    return [heading("History", summary), off];
   }
   show(first.groups);
   repeat(signal, poll, problem.show);
-  return [heading("Sightings", summary), problem.element, el("div", "toolbar", tabs, news), grid];
+  return [heading("History", summary), problem.element, el("div", "toolbar", tabs, news), grid];
 }
 
 /** @param {boolean} named */

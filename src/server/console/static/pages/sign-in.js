@@ -1,24 +1,30 @@
 // Sign-in: a token or a one-time code is exchanged for a session.
 
-import { ApiError, Code, call, explain } from "../api.js";
+import { Code, call, explain, foreignAnswer, hasCode } from "../api.js";
+import { endSession } from "../connection.js";
 import { el } from "../dom.js";
-import { keepSession } from "../session.js";
-import { command, form, notice } from "../widgets.js";
+import { currentSession, keepSession } from "../session.js";
+import { command, field, form, notice } from "../widgets.js";
 
 /** Nothing else can be in a token, or in a header. */
 const PRINTABLE = /^[!-~]+$/;
+const DEADLINE_MS = 8000;
 
 /**
- * Starts a session, or returns why it cannot.
+ * Starts a session in place of any other, or returns why it cannot.
  * @param {string} secret
  */
 export async function signIn(secret) {
   if (!PRINTABLE.test(secret)) return "That is not a token: it holds spaces or unusual characters.";
   try {
-    keepSession(await call("AccessService/CreateSession", {}, { secret }));
+    const session = await call("AccessService/CreateSession", {}, { secret, deadlineMs: DEADLINE_MS });
+    if (!session.token) throw foreignAnswer();
+    const replaced = currentSession();
+    keepSession(session);
+    if (replaced) endSession(replaced.secret);
     return "";
   } catch (error) {
-    const denied = error instanceof ApiError && error.code === Code.PERMISSION_DENIED;
+    const denied = hasCode(error, Code.PERMISSION_DENIED);
     return denied ? `The console needs a viewer or admin token. ${error.message}` : explain(error);
   }
 }
@@ -34,7 +40,7 @@ export function signInPage(reason) {
     el("img", { src: "static/logo.svg", alt: "" }),
     el("h1", "", "Sign in to rlrc"),
     problem.element,
-    el("label", "field", "Token", input),
+    field("Token", input),
     el("button", "button primary", "Sign in"),
     el("p", "muted", "Or print a one-time link with:"),
     command("rlrc console"),

@@ -12,7 +12,7 @@ import { button, field, form, notice } from "./widgets.js";
  * @param {string} [question.verb] The button that runs `action`. Without it the dialog only informs.
  * @param {string} [question.cancel] The button that does not.
  * @param {boolean} [question.danger]
- * @param {() => unknown} [action]
+ * @param {() => unknown} [action] It keeps the dialog open by returning false.
  * @returns {Promise<boolean>} Whether the operator agreed, and `action` succeeded.
  */
 export function ask({ title, body, verb, cancel = verb ? "Cancel" : "Close", danger }, action) {
@@ -22,7 +22,7 @@ export function ask({ title, body, verb, cancel = verb ? "Cancel" : "Close", dan
   const submit = async () => {
     problem.show("");
     try {
-      await action?.();
+      if ((await action?.()) === false) return;
       agreed = true;
       dialog.close();
     } catch (error) {

@@ -10,6 +10,7 @@ const PATHS = {
   camera: "M5 6h9a2 2 0 0 1 2 2v8a2 2 0 0 1-2 2H5a2 2 0 0 1-2-2V8a2 2 0 0 1 2-2M16 11l5-3v8l-5-3",
   check: "M5 13l4 4L19 7",
   clock: `${CIRCLE}M12 7v5l3 2`,
+  close: "M6 6l12 12M18 6L6 18",
   copy: "M10 9h9a1 1 0 0 1 1 1v9a1 1 0 0 1-1 1h-9a1 1 0 0 1-1-1v-9a1 1 0 0 1 1-1M5 15a1 1 0 0 1-1-1V5a1 1 0 0 1 1-1h9a1 1 0 0 1 1 1",
   download: "M12 4v11M7 10l5 5l5-5M4 15v4a1 1 0 0 0 1 1h14a1 1 0 0 0 1-1v-4",
   enlarge: "M14 4h6v6M20 4l-6 6M10 20H4v-6M4 20l6-6",

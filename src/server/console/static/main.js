@@ -8,11 +8,11 @@ import { el, fill, named } from "./dom.js";
 import { keepFocus } from "./focus.js";
 import { keepGuard, mayLeave } from "./guard.js";
 import { latest } from "./pacing.js";
+import { historyPage } from "./pages/history.js";
 import { identifyPage } from "./pages/identify.js";
 import { livePage } from "./pages/live.js";
 import { peoplePage } from "./pages/people.js";
 import { personPage } from "./pages/person.js";
-import { sightingsPage } from "./pages/sightings.js";
 import { signIn, signInPage } from "./pages/sign-in.js";
 import { currentSession, sessionEvents } from "./session.js";
 import { applyTheme, buildShell } from "./shell.js";
@@ -22,7 +22,7 @@ import { clearToasts, toast } from "./widgets.js";
 /** @type {Map<string, Page>} Each page, with the section of the navigation that it belongs to. */
 const PAGES = new Map([
   ["live", { section: "live", build: livePage }],
-  ["history", { section: "history", build: sightingsPage }],
+  ["history", { section: "history", build: historyPage }],
   ["people", { section: "people", build: peoplePage }],
   ["person", { section: "people", build: personPage }],
   ["try", { section: "try", build: identifyPage }],

@@ -1,12 +1,23 @@
-// The messages and methods about people and their faces. types.d.ts has the conventions.
+// The parts of proto/rlrc/v1 that are about people and photos, as JSON.
 
 interface Subject {
   id: string;
-  externalId: string;
   name: string;
+  externalId: string;
   sampleCount: number;
   createTime: string;
+  expireTime?: string;
+  metadata: Record<string, string>;
 }
+
+/** A person as a visit, a candidate or a row of attendance names them. */
+interface Mention {
+  subject: string;
+  subjectId: string;
+  externalId: string;
+}
+
+interface Candidate extends Mention {}
 
 interface Sample {
   id: string;
@@ -14,6 +25,7 @@ interface Sample {
   createTime: string;
   crop: string;
   fitsBetter: string;
+  fitsBetterId: string;
 }
 
 interface Correction {
@@ -23,61 +35,87 @@ interface Correction {
   samplesSetAside: number;
 }
 
-interface Sighting {
+interface StoredFace {
   id: string;
-  liveness: Liveness;
-  camera: string;
-  time: string;
+  createTime: string;
   quality: number;
   crop: string;
-}
-
-interface SightingGroup {
-  subject: string;
-  sightings: Sighting[];
+  rejected: boolean;
+  embedding: number[];
+  model: string;
 }
 
 interface Verdict {
   outcome: string;
   message: string;
+  sampleId: string;
+}
+
+interface StillFace extends Face, Mention {
+  quality: number;
+  candidates: Candidate[];
+  flaw: `FLAW_${"UNSPECIFIED" | "TOO_SMALL" | "BLURRED" | "TURNED_AWAY"}`;
+}
+
+/** A photo as the daemon sees it: upright, with its faces from left to right. */
+interface Still extends Scene {
+  faces: StillFace[];
+  threshold: number;
+  picture: HTMLImageElement;
+}
+
+interface SubjectChange {
+  newName?: string;
+  newExternalId?: string;
+  expireTime?: string;
+  neverExpire?: boolean;
+  metadata?: Record<string, string>;
 }
 
 interface EnrollOptions {
-  face?: "FACE_CHOICE_CENTER" | "FACE_CHOICE_LARGEST";
+  faceBox?: Box;
   force?: boolean;
 }
 
-type OfSubject = InGallery & { subject: string; subjectId?: string };
+/** People are addressed by id alone, so that no call can create one or reach a namesake. */
+type OfPerson = InGallery & { subjectId: string };
 type Enrolled = { subject?: Subject; verdicts: Verdict[] };
 
 interface Methods {
-  "GalleryService/CreateSubject": [OfSubject, { subject: Subject }];
-  "GalleryService/GetSubject": [OfSubject, { subject: Subject }];
+  "GalleryService/CreateSubject": [InGallery & { subject: string; externalId: string }, { subject: Subject }];
+  "GalleryService/GetSubject": [OfPerson | (InGallery & { subject: string }), { subject: Subject }];
   "GalleryService/ListSubjects": [
-    InGallery & Paged & { query: string },
+    InGallery & Paged & { query: string; skip?: number },
     { subjects: Subject[]; nextPageToken: string; totalSize: string },
   ];
-  "GalleryService/RenameSubject": [OfSubject & { newName: string }, { subject: Subject }];
-  "GalleryService/DeleteSubject": [OfSubject, object];
-  "GalleryService/Enroll": [OfSubject & EnrollOptions & { images: Photo[] }, Enrolled];
+  "GalleryService/UpdateSubject": [OfPerson & SubjectChange, { subject: Subject }];
+  "GalleryService/MergeSubjects": [
+    OfPerson & { intoSubjectId: string; force: boolean },
+    { subject: Subject },
+  ];
+  "GalleryService/ExportSubject": [
+    OfPerson & Paged,
+    {
+      subject: Subject;
+      faces: StoredFace[];
+      changes: { time: string; actor: string; action: string }[];
+      nextPageToken: string;
+    },
+  ];
+  "GalleryService/DeleteSubject": [OfPerson, object];
+  "GalleryService/Enroll": [OfPerson & EnrollOptions & { images: Photo[] }, Enrolled];
   "GalleryService/ListSamples": [
-    InGallery & Partial<OfSubject> & Paged & { crops: boolean; check?: boolean },
+    OfPerson & Paged & { crops?: boolean; check?: boolean; sampleIds?: string[] },
     { samples: Sample[]; nextPageToken: string },
   ];
-  "GalleryService/DeleteSample": [OfSubject & { sampleId: string }, object];
+  "GalleryService/DeleteSample": [OfPerson & { sampleId: string }, object];
   "GalleryService/ListCorrections": [
-    OfSubject & Paged & { crops: boolean },
+    OfPerson & Paged & { crops: boolean },
     { corrections: Correction[]; nextPageToken: string },
   ];
-  "GalleryService/UndoCorrection": [OfSubject & { correctionId: string }, object];
+  "GalleryService/UndoCorrection": [OfPerson & { correctionId: string }, object];
   "RecognitionService/Identify": [
-    InGallery & { image: Photo; liveness: LivenessRule },
-    Scene & { threshold: number },
+    InGallery & { image: Photo; liveness: LivenessRule; preview: true },
+    Omit<Still, "picture"> & { preview: string },
   ];
-  "SightingsService/ListSightings": [
-    InGallery & { crops?: boolean; sightingIds?: string[] },
-    { groups: SightingGroup[]; enabled: boolean },
-  ];
-  "SightingsService/EnrollSightings": [OfSubject & { sightingIds: string[]; force: boolean }, Enrolled];
-  "SightingsService/RejectSighting": [OfSubject & { sightingId: string }, object];
 }

@@ -130,6 +130,7 @@ browserTest(
     await see("The period ends before it starts.");
     await checkLayout();
     await page.getByLabel("Period").selectOption("Any time");
+    await listed(MARKUP, "hall", "hall");
 
     await choose(scene([]));
     await see("No face was found in that photo.");
@@ -144,6 +145,11 @@ browserTest(
     await gone(DOCK_3, ".results");
     await follow("1,101 visits");
     await see("Only visits of one unknown face");
+
+    // A stay that began before the period is in it.
+    copyVisits(site, [{ of: guest, start: daysAgo(2, 23), seconds: 7200, camera: "night gate" }]);
+    await page.evaluate(() => (location.hash = "#/history?view=strangers&period=yesterday"));
+    await see("night gate", ".faces");
 
     await page.evaluate((id) => (location.hash = `#/history?person=${id}`), id);
     await listed(MARKUP, "hall", "hall");
@@ -247,6 +253,14 @@ browserTest(
 browserTest("a live face is named, corrected and restored from its visit", async ({ site, open }) => {
   const early = await pass(site, "yard", C);
   const { page, see, gone, press, follow, visit, enter, focused, checkLayout } = await open("history");
+
+  // A list that cannot be kept up to date says so, and recovers.
+  await page.clock.install();
+  site.relay.hang(/ListVisits/);
+  await page.waitForRequest(/ListVisits/);
+  await page.clock.fastForward("00:09");
+  await see("New visits may be missing. The daemon did not answer in time.");
+  site.relay.mend();
   await site.camera("door", [A]);
   await see("Show 1 new");
   assert.equal(await page.locator(".visits > li").count(), 1);
@@ -291,4 +305,18 @@ browserTest("a live face is named, corrected and restored from its visit", async
   await see("door", ".visits");
   await visit("Live");
   await see("Ann Lee", ".box");
+
+  await pass(site, "lobby", A, 6);
+  await visit("History");
+  await press("Details", ".visits > li:has-text('lobby')");
+  await press("Add to samples");
+  await press("Add", "dialog");
+  await see("Added 1 sample to Ann Lee.");
+  await press("Remove the name");
+  await press("Remove", "dialog");
+  await see("Resembles Ann Lee", ".visits");
+  await press("Erase");
+  await press("Erase", "dialog");
+  await gone("lobby", ".results");
+  assert.equal(await page.locator(".visits :focus").count(), 1);
 });

@@ -62,7 +62,7 @@ browserTest(
     await see("No face was found.");
     await see("3 samples", ".heading");
     await see("Looks like this person", ".face-choice:has-text('Face 2')");
-    await page.getByRole("button", { name: "Face 1" }).click();
+    await page.locator(".face-picker .box").first().click();
     await see("It does not look like this person’s other pictures.");
     await press("Choose another face");
     await press("Leave out");
@@ -108,11 +108,11 @@ browserTest(
         one.sampleCount,
       ]);
 
-    // The daemon stores the first photo, and its answer is lost.
+    // The daemon stores both photos, and its answers are lost.
     site.relay.loseAnswers(/Enroll/);
     await choose(photo(A, 1), photo(A, 2));
     await see("Not sent yet", ".badge");
-    await see("1 sample", ".heading");
+    await see("2 samples", ".heading");
     await follow("Live");
     await see("2 photos are not sent yet.", "dialog");
     await press("Stay", "dialog");
@@ -136,9 +136,8 @@ browserTest(
     await Promise.all([page.waitForRequest(/Enroll/), choose(photo(A, 3))]);
     await page.clock.fastForward("01:00");
     await see("Not sent yet", ".badge");
-    site.relay.cut(/Enroll/);
-    await page.clock.fastForward("01:00");
     site.relay.mend();
+
     await see(/^3 photos added\.$/);
 
     site.relay.cut(/Enroll/);
@@ -147,6 +146,7 @@ browserTest(
     await colleague.press("Delete");
     await colleague.press("Delete", "dialog");
     await colleague.see("Nobody is enrolled yet");
+    assert.equal(await colleague.focused(), "People");
     site.relay.mend();
     await see("2 photos were not added.", ".empty");
     assert.doesNotMatch(await page.innerText("main"), /Ann/);

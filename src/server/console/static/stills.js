@@ -84,6 +84,14 @@ export function facePicker(still, pick, subjectId) {
     return { ...face, state, subject: String(index + 1) };
   });
   display.mark({ ...still, faces: numbered });
+  display.frame.onclick = ({ clientX, clientY }) => {
+    const { left, top, width } = display.frame.getBoundingClientRect();
+    const [x, y] = [clientX - left, clientY - top].map((at) => (at * still.width) / width);
+    const hit = still.faces.filter(
+      ({ box }) => x >= box.x && x <= box.x + box.width && y >= box.y && y <= box.y + box.height,
+    );
+    if (hit.length === 1) pick(hit[0]);
+  };
   const choices = still.faces.map((face, index) => {
     const isLikely = face.subjectId === subjectId;
     const hint = isLikely ? "Looks like this person" : FLAWS[face.flaw];

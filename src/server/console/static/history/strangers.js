@@ -12,7 +12,7 @@ import { persevere } from "../retries.js";
 import { badge, form, notice } from "../widgets.js";
 import { enrolVisits } from "./enrolment.js";
 import { timeline } from "./timeline.js";
-import { shortMoment, spanOf } from "./times.js";
+import { shortMoment, spanOf, startedBefore } from "./times.js";
 import { loadVisits } from "./visits.js";
 
 const [CARDS_PER_PAGE, FACES_PER_CARD] = [24, 6];
@@ -71,7 +71,7 @@ export function strangerList(view, { filters, paging, draftOf, none, changed }) 
   );
   none.hidden = true;
   const { controls, footer, refresh } = timeline(view, paging, {
-    async load(page, signal) {
+    async load({ pageToken, until }, signal) {
       const { camera, came } = filters;
       const request = {
         gallery: view.gallery,
@@ -79,9 +79,13 @@ export function strangerList(view, { filters, paging, draftOf, none, changed }) 
         camera,
         minVisits: came ? 2 : 1,
         pageSize: CARDS_PER_PAGE,
-        ...page,
+        pageToken,
       };
-      const { strangers, nextPageToken } = await call("HistoryService/ListStrangers", request, { signal });
+      const { strangers, nextPageToken } = await call(
+        "HistoryService/ListStrangers",
+        startedBefore(request, until),
+        { signal },
+      );
       return { items: strangers, nextPageToken };
     },
     startOf: ({ lastStartTime }) => lastStartTime,
@@ -167,13 +171,12 @@ function strangerCard(target, stranger, filters, { picker, unticked }) {
     (signal) => {
       const until = new Date(Date.parse(stranger.lastStartTime) + 1).toISOString();
       const query = {
-        since: spanOf(filters).since,
-        until,
+        ...spanOf(filters),
         camera: filters.camera,
         group: stranger.group,
         pageSize: FACES_PER_CARD,
       };
-      return loadVisits(view.gallery, query, signal);
+      return loadVisits(view.gallery, startedBefore(query, until), signal);
     },
     ({ visits }) => {
       showTiles(visits);

@@ -40,6 +40,18 @@ export function spanOf({ period, from, to }, now = new Date()) {
 }
 
 /**
+ * A query for what started before `until`. A long visit can start before a span and still reach into it, and
+ * the daemon refuses a span that ends before it starts.
+ * @template {Span} Query
+ * @param {Query} query
+ * @param {string} [until]
+ * @returns {Query}
+ */
+export function startedBefore(query, until) {
+  return until ? { ...query, until: query.since && query.since > until ? query.since : until } : query;
+}
+
+/**
  * The moment in a date field, unless it is empty or lies outside the years that visits can have.
  * @param {string} text
  */

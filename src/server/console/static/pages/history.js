@@ -12,7 +12,7 @@ import { pollVisits } from "../history/polling.js";
 import { attendanceSheet, visitSheet } from "../history/sheets.js";
 import { strangerDrafts, strangerList } from "../history/strangers.js";
 import { timeline } from "../history/timeline.js";
-import { ageLimit, spanOf } from "../history/times.js";
+import { ageLimit, spanOf, startedBefore } from "../history/times.js";
 import { loadVisits, visitList } from "../history/visits.js";
 import { latest } from "../pacing.js";
 import { pageNumberIn } from "../pager.js";
@@ -87,13 +87,9 @@ export async function historyPage(view) {
       photoSearch?.sought,
     ];
     const pages = timeline(view, paging, {
-      async load(page, signal) {
-        const { visits, nextPageToken } = await loadVisits(
-          gallery,
-          { ...visitQuery(filters), ...page },
-          signal,
-          sought,
-        );
+      async load({ pageToken, until }, signal) {
+        const query = startedBefore({ ...visitQuery(filters), pageToken }, until);
+        const { visits, nextPageToken } = await loadVisits(gallery, query, signal, sought);
         return { items: visits, nextPageToken };
       },
       startOf: ({ startTime }) => startTime,

@@ -110,8 +110,7 @@ function faceCard(still, face, number) {
       "header",
       "",
       cutOut(still, face.box),
-      el("div", "", title, quality(face.quality)),
-      badge(tone, label),
+      el("div", "", title, el("div", "standing", badge(tone, label), quality(face.quality))),
     ),
     el("p", "", ...reason(face, still.threshold)),
     isJudged &&
@@ -131,11 +130,9 @@ function faceCard(still, face, number) {
 function reason({ state, liveness, flaw, candidates: [first] }, threshold) {
   if (liveness === "LIVENESS_SPOOF") return ["A spoof gets no name, whomever it resembles."];
   if (state === "FACE_STATE_PENDING") {
-    return [
-      FLAWS[flaw]
-        ? `The face is ${FLAWS[flaw]}, so it cannot be judged.`
-        : "It may be a picture of a face, so it gets no name.",
-    ];
+    if (!FLAWS[flaw]) return ["It may be a picture of a face, so it gets no name."];
+    const suspect = liveness === "LIVENESS_UNSURE" ? ", or it may be a picture of a face" : "";
+    return [`The face is ${FLAWS[flaw]}${suspect}, so it cannot be judged.`];
   }
   if (!first) return ["Nobody with samples is enrolled in this gallery, so there is nobody to compare with."];
   const [score, needed] = [first.score, threshold].map(scoreWriter(first.score, threshold));
@@ -162,7 +159,7 @@ function candidateTable({ candidates, subject: answer }, threshold) {
   const along = (/** @type {number} */ score) => (score - low) / (high - low);
   const rows = shown.map((candidate, place) => {
     const length = bar(along(candidate.score), answer && place === 0 ? "good" : "plain");
-    const cells = [el("div", "wrap", personLink(candidate)), length, write(candidate.score)];
+    const cells = [personLink(candidate), length, write(candidate.score)];
     return el("tr", "", ...cells.map((cell) => el("td", "", cell)));
   });
   const columns = ["Candidate", el("span", "", `Needs ${write(threshold)}`), "Score"].map((text) =>

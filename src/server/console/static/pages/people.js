@@ -98,8 +98,8 @@ function personCard(view, person) {
   ]);
   const link = el("a", { className: "card", href: href("person", { id: person.id }) }, picture, words);
   const drawWords = redrawn(words, (/** @type {Subject} */ { name, externalId, sampleCount, expireTime }) => [
-    el("strong", "wrap", named(name)),
-    externalId && el("span", "muted wrap", named(externalId)),
+    el("strong", "", named(name)),
+    externalId && el("span", "muted", named(externalId)),
     sampleCount
       ? el("span", "muted", count(sampleCount, "sample"))
       : el("span", "warn lacking", "No samples"),

@@ -84,7 +84,7 @@ export function personPicker(view, { label, placeholder = label, allowsNew = fal
    * @param {number} index
    */
   function option(person, index) {
-    const words = el("span", "wrap", ...fullName(person.name, person.externalId));
+    const words = el("span", "", ...fullName(person.name, person.externalId));
     return el(
       "li",
       { id: `${id}-${index}`, role: "option", onclick: () => pick(person) },

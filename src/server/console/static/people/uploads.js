@@ -1,10 +1,11 @@
 // Adding photos to a person. Each photo stays in the list until it is stored or the operator lets it go.
 
-import { ApiError, call, explain, isAbort, newKey, photo } from "../api.js";
+import { Code, call, explainAny, hasCode, isAbort, newKey, photo } from "../api.js";
+import { whenOnline } from "../connection.js";
 import { el, fill, named } from "../dom.js";
 import { portrait, samplePortraits } from "../faces.js";
 import { count } from "../format.js";
-import { change, isPersonGone, pages, persevere } from "../retries.js";
+import { change, ignoreMissing, isPersonGone, pages } from "../retries.js";
 import { cutOut, facePicker, readStill } from "../stills.js";
 import { isAdded, isConflict, isRepeat, reason } from "../verdicts.js";
 import { badge, button, dropZone } from "../widgets.js";
@@ -13,6 +14,8 @@ import { fullName } from "./mention.js";
 
 /** @import { Tone } from "../widgets.js" */
 
+/** The pause before a photo is sent again grows to this. */
+const LONGEST_PAUSE_MS = 30_000;
 /** Each state of a photo, with its badge. */
 const STATES = /** @satisfies {Record<string, [Tone, string]>} */ ({
   waiting: ["plain", "Waiting"],
@@ -25,11 +28,14 @@ const STATES = /** @satisfies {Record<string, [Tone, string]>} */ ({
   removed: ["plain", "Removed"],
 });
 
+/** @typedef {{options: EnrollOptions, key: string, failures: number}} Attempt One try at sending a photo. */
+
 /**
  * @typedef {object} Upload
  * @property {File} file
  * @property {HTMLElement} row
  * @property {keyof STATES} state
+ * @property {Attempt} [attempt] The latest. Any earlier one that still waits is passed over.
  * @property {Still} [still] Kept while there is a face to choose in it.
  * @property {string} [sampleId] The sample that it became.
  * @property {{id: string, name: HTMLElement}} [other] The other person whom it looks like.
@@ -103,54 +109,67 @@ export function uploader(view, person, changed) {
     upload.still && small("Choose another face", () => askForFace(upload));
 
   /**
-   * Photos go one at a time, so that any number of any size stays within the daemon's limits.
    * @param {Upload} upload
    * @param {EnrollOptions} options
    */
-  function enqueue(upload, options) {
+  function start(upload, options) {
     const picture = upload.still && cutOut(upload.still, options.faceBox);
     upload.other = undefined;
     show(upload, "waiting", { picture, actions: [leaveOut(upload)] });
-    queue = queue.then(() => send(upload, options)).catch((error) => fail(upload, options, error));
+    enqueue(upload, { options, key: newKey(), failures: 0 });
   }
 
   /**
+   * Photos go one at a time, so that any number of any size stays within the daemon's limits.
    * @param {Upload} upload
-   * @param {EnrollOptions} options
+   * @param {Attempt} attempt
+   */
+  function enqueue(upload, attempt) {
+    upload.attempt = attempt;
+    const isWanted = () => upload.attempt === attempt && uploads.has(upload) && !signal.aborted;
+    queue = queue
+      .then(() => (isWanted() ? send(upload, attempt) : undefined))
+      .catch((error) => fail(upload, attempt, error));
+  }
+
+  /**
+   * A photo that did not get through goes to the back of the queue, so that it cannot hold up the others.
+   * @param {Upload} upload
+   * @param {Attempt} attempt
    * @param {unknown} error
    */
-  function fail(upload, options, error) {
+  async function fail(upload, attempt, error) {
     if (isAbort(error)) return;
     if (isPersonGone(error)) return void changed();
-    if (!(error instanceof ApiError)) reportError(error);
-    const words = [error instanceof ApiError ? explain(error) : "The photo could not be sent."];
-    show(upload, "refused", { words, actions: [small("Try again", () => enqueue(upload, options))] });
+    const [cause, next] = [explainAny(error), { ...attempt, failures: attempt.failures + 1 }];
+    if (!hasCode(error, Code.UNAVAILABLE)) {
+      const actions = [small("Try again", () => start(upload, attempt.options))];
+      return show(upload, "refused", { words: [cause], actions });
+    }
+    const retry = () => upload.attempt === attempt && enqueue(upload, next);
+    const actions = [leaveOut(upload), small("Try now", retry)];
+    show(upload, "unsent", { words: [`${cause} This page keeps trying.`], actions });
+    // It fails only when the page is left, and then nothing more is sent.
+    await whenOnline(signal).catch(() => {});
+    setTimeout(retry, Math.min(attempt.failures ** 2 * 1000, LONGEST_PAUSE_MS));
   }
 
   /**
    * @param {Upload} upload
-   * @param {EnrollOptions} options
+   * @param {Attempt} attempt
    */
-  async function send(upload, options) {
-    if (!uploads.has(upload) || signal.aborted) return;
+  async function send(upload, { options, key, failures }) {
     show(upload, "sending");
-    const [image, key] = [await photo(upload.file), newKey()];
-    let wasCutOff = false;
-    const waiting = () => {
-      wasCutOff = true;
-      show(upload, "unsent", { words: ["The daemon did not answer. This page keeps trying."] });
-    };
-    const enroll = () =>
-      call("GalleryService/Enroll", { ...person, images: [image], ...options }, { signal, key });
-    const [verdict] = (await persevere(signal, enroll, { waiting })).verdicts;
+    const image = await photo(upload.file);
+    const request = { ...person, images: [image], ...options };
+    const [verdict] = (await call("GalleryService/Enroll", request, { signal, key })).verdicts;
     // If the answer to an earlier try was lost, the sample that is there already is this very one.
-    if (isAdded(verdict) || (wasCutOff && verdict.outcome === "OUTCOME_ALREADY_ENROLLED")) {
+    if (isAdded(verdict) || (failures > 0 && verdict.outcome === "OUTCOME_ALREADY_ENROLLED")) {
       return showAdded(upload, verdict.sampleId);
     }
     if (verdict.outcome === "OUTCOME_UNREADABLE")
       return show(upload, "refused", { words: [reason(verdict)] });
-    const read = () => readStill(gallery, image, { signal });
-    const still = upload.still ?? (await persevere(signal, read, { waiting }));
+    const still = upload.still ?? (await readStill(gallery, image, { signal }));
     upload.still = still.faces.length > 1 ? still : undefined;
     if (verdict.outcome === "OUTCOME_SEVERAL_FACES") return askForFace(upload);
     const face = still.faces.find(({ box }) => box === options.faceBox) ?? still.faces[0];
@@ -168,7 +187,7 @@ export function uploader(view, person, changed) {
   function showAdded(upload, sampleId) {
     upload.sampleId = sampleId;
     const undo = async () => {
-      await change("GalleryService/DeleteSample", { ...person, sampleId });
+      await change("GalleryService/DeleteSample", { ...person, sampleId }).catch(ignoreMissing);
       showRemoved(upload);
       changed();
     };
@@ -198,7 +217,7 @@ export function uploader(view, person, changed) {
       picture: cutOut(still),
       words: [`There are ${still.faces.length} faces. Which is this person?`],
       actions: [leaveOut(upload)],
-      below: facePicker(still, (face) => enqueue(upload, { faceBox: face.box }), person.subjectId),
+      below: facePicker(still, (face) => start(upload, { faceBox: face.box }), person.subjectId),
     });
   }
 
@@ -219,7 +238,7 @@ export function uploader(view, person, changed) {
     const words = upload.other
       ? ["It looks like someone else who is enrolled: ", upload.other.name, "."]
       : [reason(verdict)];
-    const force = small("Add anyway", () => enqueue(upload, { ...options, force: true }));
+    const force = small("Add anyway", () => start(upload, { ...options, force: true }));
     show(upload, "choice", {
       picture,
       words: [...words, " A wrong sample gives a stranger this person’s name."],
@@ -260,7 +279,7 @@ export function uploader(view, person, changed) {
       /** @type {Upload} */
       const upload = { file, row: list.appendChild(el("li", { tabIndex: -1 })), state: "waiting" };
       uploads.add(upload);
-      enqueue(upload, {});
+      start(upload, {});
     }
   });
   view.guard(() => (signal.aborted ? "" : unfinished().join(" ")));

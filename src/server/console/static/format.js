@@ -5,7 +5,7 @@ const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const ROUNDED = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 3 });
-const BYTE_UNITS = ["bytes", "kB", "MB", "GB", "TB"];
+const BYTE_UNITS = ["bytes", "KiB", "MiB", "GiB", "TiB"];
 
 /** @param {number | string} value */
 export const number = (value) => NUMBER.format(Number(value));
@@ -33,6 +33,6 @@ export function duration(seconds) {
 
 /** @param {number | string} size */
 export function bytes(size) {
-  const power = Math.min(BYTE_UNITS.length - 1, Math.floor(Math.log10(Math.max(1, Number(size))) / 3));
-  return `${ROUNDED.format(Number(size) / 1000 ** power)} ${BYTE_UNITS[power]}`;
+  const power = Math.min(BYTE_UNITS.length - 1, Math.floor(Math.log2(Math.max(1, Number(size))) / 10));
+  return `${ROUNDED.format(Number(size) / 1024 ** power)} ${BYTE_UNITS[power]}`;
 }

@@ -49,9 +49,9 @@ export function placeLabels(faces, picture) {
   });
   return faces.map((face, index) => {
     if (full[index]) return full[index];
+    const places = astride(face.box, face.tag, picture);
     const corner = { ...face.tag, x: Math.max(0, face.box.x), y: Math.max(0, face.box.y) };
-    const rect =
-      beside(face.box, face.tag, picture).find((rect) => isFree(rect, face, HEADROOM / 2)) ?? corner;
+    const rect = places.find((rect) => isFree(rect, face, CLEARANCE)) ?? corner;
     taken.push(rect);
     return { rect, form: TAG, choice: TAG };
   });
@@ -68,6 +68,16 @@ function beside(box, size, picture) {
   const lefts = [box.x + spare / 2, box.x, box.x + spare];
   const inside = lefts.map((x) => Math.max(0, Math.min(x, picture.width - size.width)));
   return [box.y - size.height, box.y + box.height].flatMap((y) => inside.map((x) => ({ ...size, x, y })));
+}
+
+/**
+ * The places on a box's top and bottom edges, half inside it.
+ * @param {Rect} box
+ * @param {Size} size
+ * @param {Size} picture
+ */
+function astride(box, size, picture) {
+  return beside({ ...box, y: box.y + size.height / 2, height: box.height - size.height }, size, picture);
 }
 
 /**

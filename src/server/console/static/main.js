@@ -13,6 +13,7 @@ import { identifyPage } from "./pages/identify.js";
 import { livePage } from "./pages/live.js";
 import { peoplePage } from "./pages/people.js";
 import { personPage } from "./pages/person.js";
+import { settingsPage } from "./pages/settings.js";
 import { signIn, signInPage } from "./pages/sign-in.js";
 import { currentSession, sessionEvents } from "./session.js";
 import { applyTheme, buildShell } from "./shell.js";
@@ -26,12 +27,14 @@ const PAGES = new Map([
   ["people", { section: "people", build: peoplePage }],
   ["person", { section: "people", build: personPage }],
   ["try", { section: "try", build: identifyPage }],
+  ["settings", { section: "settings", build: settingsPage }],
 ]);
 
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
 const [nextSession, nextPage] = [latest(), latest()];
 /** @type {ReturnType<typeof buildShell> | undefined} Missing while nobody is signed in. */
 let shell;
+let isAskingToLeave = false;
 
 /**
  * Starts afresh for the present session, so that nothing of an earlier one stays on the screen.
@@ -62,6 +65,19 @@ async function route() {
   await showPage(/** @type {Page} */ (PAGES.get(currentAddress().page)), shell, nextPage(), route);
 }
 
+/**
+ * A change of address cannot be cancelled, so the old one is put back if the operator stays.
+ * @param {HashChangeEvent} change
+ */
+async function followAddress({ oldURL }) {
+  if (isAskingToLeave) return;
+  isAskingToLeave = true;
+  const agreed = await mayLeave();
+  isAskingToLeave = false;
+  if (agreed) await route();
+  else history.pushState(null, "", oldURL);
+}
+
 /** The code of a sign-in link, which is taken out of the address. */
 function takeCode() {
   const code = new URLSearchParams(location.hash.slice(1)).get("code");
@@ -86,10 +102,7 @@ window.addEventListener("unhandledrejection", (event) => {
   if (event.reason instanceof ApiError && shell) toast("bad", event.reason.message);
   if (event.reason instanceof ApiError || isAbort(event.reason)) event.preventDefault();
 });
-window.addEventListener("hashchange", async ({ oldURL }) => {
-  if (await mayLeave()) await route();
-  else history.pushState(null, "", oldURL);
-});
+window.addEventListener("hashchange", followAddress);
 addressEvents.addEventListener("go", route);
 sessionEvents.addEventListener("change", (event) =>
   startSession(/** @type {CustomEvent<string>} */ (event).detail),

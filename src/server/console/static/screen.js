@@ -56,7 +56,15 @@ export function screen(picture) {
       ...describe(face, index + 1, numbered, scale),
       previous: Number(face.track) ? choices.get(face.track) : undefined,
     }));
-    const placed = placeLabels(faces, { width: frameWidth, height: scene.height * scale });
+    const size = { width: frameWidth, height: scene.height * scale };
+    let placed = placeLabels(faces, size);
+    if (placed.some(({ form }) => form === TAG)) {
+      // In a crowd, the faces with no name leave the room to those that have one.
+      const yielding = faces.map((face, index) =>
+        scene.faces[index].subject ? face : { ...face, sizes: [] },
+      );
+      placed = placeLabels(yielding, size);
+    }
     choices = new Map(placed.map(({ choice }, index) => [scene.faces[index].track, choice]));
     fill(boxes, ...faces.map((face, index) => labelledBox(face, placed[index])));
 

@@ -18,6 +18,7 @@ const SECTIONS = [
   ["history", "History", "clock"],
   ["people", "People", "people"],
   ["try", "Try a photo", "photo"],
+  ["settings", "Settings", "settings"],
 ];
 
 /** Applies the theme that was chosen in this browser. With none, the system's applies. */

@@ -5,15 +5,14 @@ import { after, test } from "node:test";
 import { launch } from "./chromium.js";
 import { startSite } from "./site.js";
 import { DESKTOP, operate } from "./tab.js";
-
-/** How long to wait for anything on a page. It is for a busy machine, and says nothing about speed. */
-const WAIT_TIMEOUT_MS = 60_000;
+import { WAIT_TIMEOUT_MS } from "./waiting.js";
 
 /**
  * @typedef {object} TabOptions
  * @property {"admin" | "viewer"} [role] That of a new token, whose name is the role and a number.
  * @property {string} [secret] A token to sign in with instead.
  * @property {import("./tab.js").Tab} [beside] A tab whose browser profile, and so whose connections, it shares.
+ * @property {boolean} [ownClock] Lets the test stop and advance the time with `page.clock`.
  * @typedef {(address?: string, options?: TabOptions) => Promise<import("./tab.js").Tab>} Open
  */
 
@@ -34,10 +33,11 @@ export function browserTest(name, body, flags = []) {
     let tokens = 0;
 
     /** @type {Open} */
-    async function open(address = "live", { role, secret, beside } = {}) {
+    async function open(address = "live", { role, secret, beside, ownClock } = {}) {
       const profile =
         beside?.page.context() ?? (await browser.newContext({ viewport: DESKTOP, locale: "en-GB" }));
-      profile.setDefaultTimeout(Number(process.env.RLRC_TEST_WAIT_MS ?? WAIT_TIMEOUT_MS));
+      profile.setDefaultTimeout(WAIT_TIMEOUT_MS);
+      if (ownClock) await profile.clock.install();
       const tab = operate(await profile.newPage(), site.relay.url, complaints);
       const token = secret ?? (role ? await site.token(`${role} ${(tokens += 1)}`, role) : site.admin);
       await tab.page.goto(`${site.relay.url}/#/${address}`);

@@ -31,6 +31,17 @@ export async function startSite(flags) {
   /** @type {(() => unknown)[]} */
   const stops = [relay.close];
 
+  /** @type {(method: string, request: object, secret: string) => Promise<Response>} */
+  function post(method, request, secret) {
+    const headers = { authorization: `Bearer ${secret}`, "content-type": "application/json" };
+    return fetch(`${http}/api/rlrc.v1.${method}`, { method: "POST", headers, body: JSON.stringify(request) });
+  }
+
+  /** @param {string} secret A token's or a session's. */
+  async function accepts(secret) {
+    return (await post("GalleryService/ListGalleries", {}, secret)).status !== 401;
+  }
+
   /**
    * Calls the daemon directly, as its admin or with another secret. The call must succeed.
    * @param {string} method
@@ -38,9 +49,7 @@ export async function startSite(flags) {
    * @returns {Promise<any>}
    */
   async function call(method, request = {}, secret = admin) {
-    const headers = { authorization: `Bearer ${secret}`, "content-type": "application/json" };
-    const body = JSON.stringify(request);
-    const response = await fetch(`${http}/api/rlrc.v1.${method}`, { method: "POST", headers, body });
+    const response = await post(method, request, secret);
     const answer = await response.json();
     assert.ok(response.ok, `${method}: ${answer.message}`);
     return answer;
@@ -113,7 +122,7 @@ export async function startSite(flags) {
     await exited;
     rmSync(home, { recursive: true });
   }
-  return { home, admin, daemon, relay, call, rlrc, enroll, token, link, source, camera, close };
+  return { home, admin, daemon, relay, call, accepts, rlrc, enroll, token, link, source, camera, close };
 }
 
 /**

@@ -34,7 +34,7 @@ function checklist({ canManage }, done) {
     ? [link("Add a camera", href("cameras", { add: "1" }), true)]
     : [command("rlrc stream rtsp://HOST/PATH")];
   const addName = [
-    done.camera && link("Name a face", href("history", { outcome: "unknown" }), true),
+    done.camera && link("Name a face", href("history", { view: "strangers" }), true),
     link("Add a person from photos", href("people"), false),
   ];
   const camera = canManage

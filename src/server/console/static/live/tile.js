@@ -2,7 +2,7 @@
 
 import { href } from "../address.js";
 import { decodeBase64 } from "../api.js";
-import { LIVENESS_RULES, UNHEARD, cameraState } from "../camera-state.js";
+import { LIVENESS_RULES, UNHEARD, cameraState } from "../cameras/state.js";
 import { el, named, setText } from "../dom.js";
 import { number } from "../format.js";
 import { icon } from "../icons.js";
@@ -49,7 +49,7 @@ export function cameraTile(id, { canManage }) {
   }
 
   /**
-   * @param {import("../camera-state.js").CameraState} health
+   * @param {import("../cameras/state.js").CameraState} health
    * @param {string[]} figures
    */
   function describe({ tone, label }, figures) {
@@ -72,7 +72,10 @@ export function cameraTile(id, { canManage }) {
   async function show(camera) {
     const [health, { preview }] = [cameraState(camera), camera];
     const pace = [`${camera.frameRate.toFixed(1)} fps`, `${(camera.latencySeconds * 1000).toFixed(1)} ms`];
-    const rest = [number(camera.framesDropped), LIVENESS_RULES[camera.liveness]];
+    // The faces that it counts have dashed boxes.
+    const unsure = preview?.faces.filter(({ liveness }) => liveness === "LIVENESS_UNSURE").length;
+    const rule = LIVENESS_RULES[camera.liveness] + (unsure ? `, ${unsure} unsure` : "");
+    const rest = [number(camera.framesDropped), rule];
     describe(health, [...(health.reason ? [NO_FIGURE, NO_FIGURE] : pace), ...rest]);
     mend.hidden = !(canManage && camera.managed && health.reason);
     if (health.reason) return cover(health.reason);

@@ -1,7 +1,7 @@
 // How a camera is doing, in the words that Live and Cameras share.
 
-import { sentence } from "./api.js";
-import { duration } from "./format.js";
+import { sentence } from "../api.js";
+import { duration } from "../format.js";
 
 /** A camera that has sent nothing for this long is shown as stalled. */
 const STALLED_SECONDS = 5;
@@ -15,7 +15,7 @@ export const LIVENESS_RULES = {
 
 /**
  * @typedef {object} CameraState
- * @property {import("./widgets.js").Tone} tone
+ * @property {import("../widgets.js").Tone} tone
  * @property {string} label
  * @property {string} reason Why it sees nothing, or "" if it is live.
  */

@@ -39,7 +39,7 @@ browserTest(
 
     // A person's id opens nobody in another gallery, and a gallery that is missing is not replaced by another.
     await page.goto(`${site.relay.url}/#/person?gallery=default&id=${theirs.id}`);
-    await see("Not found");
+    await see("This person is not here");
     assert.equal(await page.getByRole("button", { name: "Delete" }).count(), 0);
     await page.goto(`${site.relay.url}/#/people?${new URLSearchParams({ gallery: ANNEX })}`);
     await see("Ann Lee");

@@ -24,7 +24,7 @@ export function ask({ title, body, verb, cancel = verb ? "Cancel" : "Close", dan
     try {
       if ((await action?.()) === false) return;
       agreed = true;
-      dialog.close();
+      dismiss(dialog);
     } catch (error) {
       // A dialog that was cancelled meanwhile leaves the failure to a toast.
       if (!dialog.open) throw error;
@@ -33,7 +33,7 @@ export function ask({ title, body, verb, cancel = verb ? "Cancel" : "Close", dan
     }
   };
   const buttons = [
-    button(cancel, () => dialog.close()),
+    button(cancel, () => dismiss(dialog)),
     verb && el("button", `button ${danger ? "danger" : "primary"}`, verb),
   ];
   const label = el("h2", { id: newId() }, ...title);
@@ -50,7 +50,16 @@ export function ask({ title, body, verb, cancel = verb ? "Cancel" : "Close", dan
 }
 
 export function closeDialogs() {
-  document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+  document.querySelectorAll("dialog").forEach(dismiss);
+}
+
+/**
+ * The "close" event comes a moment later, which would leave the focus nowhere meanwhile.
+ * @param {HTMLDialogElement} dialog
+ */
+function dismiss(dialog) {
+  dialog.close();
+  dialog.remove();
 }
 
 /**

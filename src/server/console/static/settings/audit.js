@@ -1,9 +1,11 @@
 // The audit log: which token changed what, and when.
 
 import { href } from "../address.js";
-import { Code, call, hasCode, sentence } from "../api.js";
+import { call, sentence } from "../api.js";
 import { el, named } from "../dom.js";
 import { clock, day } from "../format.js";
+import { currentPerson } from "../people/lookup.js";
+import { fullName } from "../people/mention.js";
 import { section, table } from "../widgets.js";
 
 const PAGE_SIZE = 25;
@@ -44,8 +46,8 @@ export async function auditLog({ params, signal, follow }) {
   async function reload() {
     const request = { pageSize: PAGE_SIZE, pageToken };
     const { entries, nextPageToken } = await call("AccessService/ListAuditEntries", request, { signal });
-    const findName = nameFinder(signal);
-    const rows = await Promise.all(entries.map((entry) => auditRow(entry, findName)));
+    const findPerson = personFinder(signal);
+    const rows = await Promise.all(entries.map((entry) => auditRow(entry, findPerson)));
     list.replaceChildren(table(["Change", "Of", "By", "When"], rows));
     older.href = href("settings", { part: "audit", page: nextPageToken });
     older.hidden = !nextPageToken;
@@ -58,14 +60,20 @@ export async function auditLog({ params, signal, follow }) {
 
 /**
  * @param {AuditEntry} entry
- * @param {ReturnType<typeof nameFinder>} findName
+ * @param {ReturnType<typeof personFinder>} findPerson
  */
-async function auditRow(entry, findName) {
+async function auditRow(entry, findPerson) {
   const { time, actor, action, target, subjectId } = entry;
   // An upgrade's id only marks how far it has come.
   const isOfPerson = subjectId !== "0" && action !== "upgrade-gallery";
-  const name = isOfPerson && (await findName(entry));
-  const link = name && el("a", { href: href("person", { gallery: target, id: subjectId }) }, named(name));
+  const person = isOfPerson && (await findPerson(entry));
+  const link =
+    person &&
+    el(
+      "a",
+      { href: href("person", { gallery: target, id: subjectId }) },
+      ...fullName(person.name, person.externalId),
+    );
   return [
     el("strong", "change", ACTIONS[action] ?? sentence(action.replaceAll("-", " "))),
     isOfPerson
@@ -77,24 +85,14 @@ async function auditRow(entry, findName) {
 }
 
 /**
- * Looks up the present name of an entry's person, once for each. It is "" if they are gone.
+ * Looks up an entry's person as they are now, once for each.
  * @param {AbortSignal} signal
  */
-function nameFinder(signal) {
-  /** @type {Map<string, Promise<string>>} */
-  const names = new Map();
-  /** @param {AuditEntry} entry */
-  const find = async ({ target, subjectId }) => {
-    try {
-      const request = { gallery: target, subject: "", subjectId };
-      return (await call("GalleryService/GetSubject", request, { signal })).subject.name;
-    } catch (error) {
-      if (hasCode(error, Code.NOT_FOUND)) return "";
-      throw error;
-    }
-  };
-  return (/** @type {AuditEntry} */ entry) => {
-    if (!names.has(entry.subjectId)) names.set(entry.subjectId, find(entry));
-    return names.get(entry.subjectId);
+function personFinder(signal) {
+  /** @type {Map<string, ReturnType<typeof currentPerson>>} */
+  const people = new Map();
+  return (/** @type {AuditEntry} */ { target, subjectId }) => {
+    if (!people.has(subjectId)) people.set(subjectId, currentPerson(target, subjectId, signal));
+    return people.get(subjectId);
   };
 }

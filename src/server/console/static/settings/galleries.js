@@ -7,6 +7,7 @@ import { ask, askName } from "../dialogs.js";
 import { el, keyedList, named, setText } from "../dom.js";
 import { bytes, count } from "../format.js";
 import { latest, whenSeen } from "../pacing.js";
+import { change } from "../retries.js";
 import { button, field, section, toast } from "../widgets.js";
 import { askRetention, describeRetention } from "./retention.js";
 import { askStrangerRate, describeStrangerRate } from "./stranger-rate.js";
@@ -27,7 +28,7 @@ export async function galleryList(view) {
   }
   const create = () =>
     askName({ title: "New gallery", verb: "Create" }, async (gallery) => {
-      await call("GalleryService/CreateGallery", { gallery });
+      await change("GalleryService/CreateGallery", { gallery });
       await reload();
     });
   show(view.galleries);
@@ -52,7 +53,7 @@ function galleryRow({ canEdit, canManage, signal }, gallery, reload) {
   const remover = button("Delete", () => erase(gallery, reload), { kind: "small risky", symbol: "trash" });
   const actions = el("div", "actions", refitter, canManage && name !== "default" && remover);
   const header = el("header", "", el("div", "", el("h3", "", named(name)), size), actions);
-  const element = el("li", "gallery", header, el("div", "facts", rate.element, kept.element));
+  const element = el("li", "gallery", header, el("div", "gallery-settings", rate.element, kept.element));
   /** Counting a gallery's visits takes a while, so it waits until the row is near the screen. */
   let seen = false;
 
@@ -91,13 +92,12 @@ function galleryRow({ canEdit, canManage, signal }, gallery, reload) {
 /**
  * A setting, with its value, a remark, and a button that changes it.
  * @param {string} term
- * @param {false | (() => unknown)} change
+ * @param {false | (() => unknown)} edit
  */
-function fact(term, change) {
+function fact(term, edit) {
   const [value, remark] = [el("strong"), el("p", "hint")];
   const words = el("div", "", el("p", "hint", term), value, remark);
-  const changer =
-    change && button(`Change: ${term.toLowerCase()}`, change, { kind: "bare", symbol: "pencil" });
+  const changer = edit && button(`Change: ${term.toLowerCase()}`, edit, { kind: "bare", symbol: "pencil" });
   /** @type {(text: string, more: string) => void} */
   const show = (text, more) => {
     setText(value, text);
@@ -134,7 +134,7 @@ function erase({ name, subjectCount }, reload) {
   const loss = `Its ${count(subjectCount, "person", "people")}, their samples, its visits and its cameras are erased for good. Tokens that are limited to it stop working.`;
   const body = el("div", "stack", el("p", "muted", loss), field("Type its name to confirm", typed));
   return ask({ title: ["Delete ", named(name), "?"], body, verb: "Delete", danger: true }, async () => {
-    await call("GalleryService/DeleteGallery", { gallery: name, force: true });
+    await change("GalleryService/DeleteGallery", { gallery: name, force: true });
     toast("good", "The gallery was deleted.");
     if (currentAddress().params.get("gallery") === name)
       go(href("settings", { gallery: "" }), { replace: true });

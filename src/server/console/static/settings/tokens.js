@@ -6,6 +6,7 @@ import { ask } from "../dialogs.js";
 import { el, fill, named, setText } from "../dom.js";
 import { day, moment } from "../format.js";
 import { icon } from "../icons.js";
+import { change } from "../retries.js";
 import { currentSession } from "../session.js";
 import { badge, button, field, section, select, table } from "../widgets.js";
 
@@ -72,7 +73,7 @@ function revoke(name, isOwn, reload) {
   const effect = "It stops working at once, and its streams and sessions end. This cannot be undone.";
   const body = el("p", "muted", effect, isOwn && " You signed in with it, so you will be signed out.");
   return ask({ title: ["Revoke ", named(name), "?"], body, verb: "Revoke", danger: true }, async () => {
-    await call("AccessService/RevokeToken", { name });
+    await change("AccessService/RevokeToken", { name });
     await reload();
   });
 }

@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 
+/// A connection that worked for this long was sound, so the next one starts from the shortest pause.
+pub const SOUND_AFTER: Duration = Duration::from_secs(10);
+
 /// Pauses that double up to a bound. Each is between half of its full length and all of it, at
 /// random, so that clients that lost the same server do not all return at once.
 pub struct Backoff {

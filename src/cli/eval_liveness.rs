@@ -8,9 +8,9 @@ use rayon::prelude::*;
 
 use super::output::{self, Format};
 use super::paths::ModelsDir;
-use crate::client::video::Video;
 use crate::eval::liveness::{Outcome, check_largest_face};
 use crate::folders;
+use crate::ingest::VideoFile;
 use crate::pipeline::Liveness;
 use crate::vision::{Finding, Models, Picture, Rotation, Source, Vision};
 
@@ -66,7 +66,7 @@ fn check_folder(models: &Arc<Models>, folder: &Path) -> anyhow::Result<Vec<Optio
 
 fn check_file(vision: &mut Vision, file: &Path) -> anyhow::Result<Vec<Option<Finding>>> {
     let pictures = if folders::is_video(file) {
-        Video::file(file)?.sample(FRAMES_PER_VIDEO, usize::MAX)?
+        VideoFile::open(file)?.sample(FRAMES_PER_VIDEO, usize::MAX)?
     } else {
         vec![std::fs::read(file)?.into()]
     };

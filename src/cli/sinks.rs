@@ -6,11 +6,11 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use url::Url;
 
-use crate::client::source::host_name;
 use crate::events::FeedConfig;
 use crate::events::sinks::last_seen::LastSeen;
 use crate::events::sinks::webhook::Webhook;
 use crate::events::sinks::{SinkError, Sinks, mqtt};
+use crate::ingest::host_name;
 use crate::service::Service;
 
 /// URLs and secrets are checked after parsing, since the parser's errors repeat the value.

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use opencv::core::{Mat, Point, Rect, Scalar, Size, Vec3b};
+use ffmpeg_next::frame;
+use opencv::core::{Mat, Point, Rect, Scalar, Vec3b};
+use opencv::imgproc;
 use opencv::prelude::*;
-use opencv::{imgproc, videoio};
 
-use super::video::VideoFileError;
+use super::video_writer::VideoWriter;
 use crate::proto::{Face, FaceState, Liveness};
-use crate::vision::{Picture, Rotation, Source};
+use crate::vision::video::convert;
+use crate::vision::{Picture, Rotation, Source, VisionError};
 
 const FONT: i32 = imgproc::FONT_HERSHEY_SIMPLEX;
 /// The height of frame at which text and lines have their basic size.
@@ -17,12 +19,26 @@ const BASIC_HEIGHT: f64 = 480.0;
 /// A longer time without frames is cut to this.
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
+/// The video cannot be written.
+#[derive(Debug, thiserror::Error)]
+pub enum AnnotateError {
+    #[error(
+        "cannot write a video to {} ({cause}): check the folder, and end the name in .mp4, .mkv or .avi",
+        path.display()
+    )]
+    Output { path: PathBuf, cause: ffmpeg_next::Error },
+    #[error("OpenCV: {0}")]
+    OpenCv(#[from] opencv::Error),
+    #[error(transparent)]
+    Picture(#[from] VisionError),
+}
+
 /// Writes frames to a video file, which takes the size of the first. Dropping it completes the file.
 pub struct Annotator {
     path: PathBuf,
     rate: f64,
     rotation: Rotation,
-    output: Option<(videoio::VideoWriter, Size)>,
+    output: Option<VideoWriter>,
     /// The place of the last frame, in frames since the origin of the stream's time.
     place: Option<u64>,
 }
@@ -35,7 +51,7 @@ impl Annotator {
 
     /// Appends a picture with its faces marked, as often as it takes to reach `time`, so that the
     /// video plays at its true speed whatever was dropped.
-    pub fn write(&mut self, source: Source, time: Duration, faces: &[Face]) -> Result<(), VideoFileError> {
+    pub fn write(&mut self, source: Source, time: Duration, faces: &[Face]) -> Result<(), AnnotateError> {
         let place = (time.as_secs_f64() * self.rate).round() as u64;
         let due = self.place.replace(place).map_or(1, |previous| place.saturating_sub(previous));
         let repeats = due.min((LONGEST_PAUSE.as_secs_f64() * self.rate).ceil() as u64);
@@ -46,24 +62,26 @@ impl Annotator {
         let mut frame = Mat::new_rows_cols_with_bytes::<Vec3b>(rows, columns, view.pixels().as_flattened())?
             .try_clone()?;
         faces.iter().try_for_each(|face| mark(&mut frame, face))?;
-        let (writer, size) = match &mut self.output {
-            Some(output) => output,
-            none => none.insert(create(&self.path, self.rate, frame.size()?)?),
-        };
-        if frame.size()? != *size {
-            imgproc::resize(&std::mem::take(&mut frame), &mut frame, *size, 0.0, 0.0, imgproc::INTER_AREA)?;
-        }
-        Ok((0..repeats).try_for_each(|_| writer.write(&frame))?)
+        let marked = convert::from_bgr(frame.data_bytes()?, view.sides());
+        self.append(&marked, repeats)
+            .map_err(|cause| AnnotateError::Output { path: self.path.clone(), cause })
     }
-}
 
-fn create(path: &Path, rate: f64, size: Size) -> Result<(videoio::VideoWriter, Size), VideoFileError> {
-    let refused = || VideoFileError::Output(path.to_owned());
-    let absolute = std::path::absolute(path).map_err(|_| refused())?;
-    let codec = videoio::VideoWriter::fourcc('a', 'v', 'c', '1')?;
-    let writer =
-        videoio::VideoWriter::new_with_backend(absolute, videoio::CAP_FFMPEG, codec, rate, size, true)?;
-    if writer.is_opened()? { Ok((writer, size)) } else { Err(refused()) }
+    /// Completes the file, and says if that fails.
+    pub fn finish(self) -> Result<(), AnnotateError> {
+        let outcome = self.output.map_or(Ok(()), |mut writer| writer.finish());
+        outcome.map_err(|cause| AnnotateError::Output { path: self.path, cause })
+    }
+
+    fn append(&mut self, picture: &frame::Video, repeats: u64) -> Result<(), ffmpeg_next::Error> {
+        let writer = match &mut self.output {
+            Some(writer) => writer,
+            none => {
+                none.insert(VideoWriter::create(&self.path, self.rate, [picture.width(), picture.height()])?)
+            }
+        };
+        writer.write(picture, repeats)
+    }
 }
 
 fn mark(frame: &mut Mat, face: &Face) -> opencv::Result<()> {

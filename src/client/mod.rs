@@ -1,14 +1,11 @@
-//! The daemon's client, and the sources of frames that it can stream.
+//! The daemon's client, and what it needs to stream frames.
 
-pub mod address;
 pub mod annotate;
 mod channel;
 pub mod load;
-pub mod network;
 pub mod replay;
-pub mod source;
 pub mod throttle;
-pub mod video;
+mod video_writer;
 
 use std::time::Duration;
 
@@ -18,6 +15,7 @@ use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
 use tonic::{Request, Status};
 
+use crate::ingest::{self, FrameContent, FrameError, SourceFrame};
 use crate::proto::access_service_client::AccessServiceClient;
 use crate::proto::backup_service_client::BackupServiceClient;
 use crate::proto::events_service_client::EventsServiceClient;
@@ -27,6 +25,7 @@ use crate::proto::recognition_service_client::RecognitionServiceClient;
 use crate::proto::sightings_service_client::SightingsServiceClient;
 use crate::proto::{self, LARGEST_UPLOAD};
 use crate::tls::TlsError;
+use crate::vision::video::{AccessUnit, Codec};
 
 /// A channel whose every request carries a token.
 pub type Transport = InterceptedService<Channel, Bearer>;
@@ -118,6 +117,23 @@ impl proto::Image {
 }
 
 impl proto::Frame {
+    /// A source's frame, with bare pixels compressed for the journey.
+    pub fn from_source(id: u64, SourceFrame { time, content }: SourceFrame) -> Result<Self, FrameError> {
+        match content {
+            FrameContent::Image(source) => Ok(Self::encoded(id, time, ingest::to_image_file(source)?)),
+            FrameContent::Video(AccessUnit { codec, data, key_frame, after_gap }) => {
+                let codec = match codec {
+                    Codec::H264 => proto::Codec::H264,
+                    Codec::H265 => proto::Codec::H265,
+                };
+                let unit = proto::AccessUnit { codec: codec.into(), data, key_frame, after_gap };
+                let content = Some(proto::frame::Content::Video(unit));
+                Ok(Self { id, timestamp_micros: Some(time.as_micros() as u64), content })
+            }
+            FrameContent::Invalid(error) => Err(error),
+        }
+    }
+
     /// A frame that is an image file's bytes.
     pub fn encoded(id: u64, time: Duration, bytes: impl Into<bytes::Bytes>) -> Self {
         let content = proto::frame::Content::Image(proto::Image::encoded(bytes));

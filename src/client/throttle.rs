@@ -34,6 +34,8 @@ impl Throttle {
         let probe = stale(self.unanswered.back());
         let mut stands_alone = true;
         if let Some(frame::Content::Video(unit)) = &mut frame.content {
+            // The source may have lost data itself.
+            self.after_gap |= unit.after_gap;
             (stands_alone, unit.after_gap) = (unit.key_frame, self.after_gap);
         }
         let admitted = room && (stands_alone || !self.after_gap) && (!behind || probe);

@@ -1,7 +1,8 @@
-//! Which certificates to trust, for the command line, the event sinks and mutual TLS alike, and what
-//! to tell an operator when a handshake fails.
+//! Which certificates to trust, for the command line, cameras, the event sinks and mutual TLS alike,
+//! and what to tell an operator when a handshake fails.
 
 mod failure;
+mod fingerprint;
 mod pinned;
 mod trust;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use failure::{TlsRequired, explain};
+pub use fingerprint::Fingerprint;
 use tokio_rustls::rustls::crypto::{CryptoProvider, aws_lc_rs};
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};

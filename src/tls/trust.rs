@@ -4,6 +4,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio_rustls::rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use tokio_rustls::rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use tokio_rustls::rustls::crypto::{self, WebPkiSupportedAlgorithms};
@@ -16,13 +17,16 @@ use tokio_rustls::rustls::{
 };
 use x509_cert::ext::pkix::BasicConstraints;
 
-use super::{TlsError, pinned, provider, read_certificates};
+use super::{Fingerprint, TlsError, pinned, provider, read_certificates};
 
 /// The servers that a client trusts.
 #[derive(Debug)]
 pub struct ServerTrust {
     roots: RootCertStore,
     pinned: Vec<CertificateDer<'static>>,
+    /// The only certificate that is trusted, whatever it says of itself.
+    fingerprint: Option<Fingerprint>,
+    last_shown: Mutex<Option<Fingerprint>>,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
@@ -38,15 +42,44 @@ pub struct ClientTrust {
 #[error("it is marked as an authority: issue it with basicConstraints=CA:FALSE, or trust it directly")]
 struct MarkedAsAuthority;
 
+#[derive(Debug, thiserror::Error)]
+#[error("it is not the pinned one")]
+struct NotPinned;
+
 impl ServerTrust {
     /// Trusts the certificates in a PEM file, or else the system's authorities.
     pub fn new(file: Option<&Path>) -> Result<Arc<Self>, TlsError> {
-        let (roots, pinned) = file.map(read_trusted).transpose()?.unwrap_or_else(|| {
-            let mut roots = RootCertStore::empty();
-            roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-            (roots, Vec::new())
-        });
-        Ok(Arc::new(Self { roots, pinned, algorithms: provider().signature_verification_algorithms }))
+        let trusted = file.map(read_trusted).transpose()?;
+        Ok(trusted.map_or_else(Self::system, |(roots, pinned)| Self::with(roots, pinned, None)))
+    }
+
+    /// Trusts the system's authorities.
+    pub fn system() -> Arc<Self> {
+        Self::with(authorities(&rustls_native_certs::load_native_certs().certs), Vec::new(), None)
+    }
+
+    /// Trusts these certificates, and those that they signed.
+    pub fn of_certificates(certificates: Vec<CertificateDer<'static>>) -> Arc<Self> {
+        Self::with(authorities(&certificates), certificates, None)
+    }
+
+    /// Trusts one certificate, under any name and at any date.
+    pub fn of_fingerprint(fingerprint: Fingerprint) -> Arc<Self> {
+        Self::with(RootCertStore::empty(), Vec::new(), Some(fingerprint))
+    }
+
+    fn with(
+        roots: RootCertStore,
+        pinned: Vec<CertificateDer<'static>>,
+        fingerprint: Option<Fingerprint>,
+    ) -> Arc<Self> {
+        let algorithms = provider().signature_verification_algorithms;
+        Arc::new(Self { roots, pinned, fingerprint, last_shown: Mutex::default(), algorithms })
+    }
+
+    /// The certificate that a server showed last, trusted or not.
+    pub fn last_shown(&self) -> Option<Fingerprint> {
+        *self.last_shown.lock()
     }
 
     /// The settings of a client that has this trust and shows no certificate of its own.
@@ -70,9 +103,15 @@ impl ClientTrust {
     }
 }
 
-fn read_trusted(file: &Path) -> Result<(RootCertStore, Vec<CertificateDer<'static>>), TlsError> {
-    let (certificates, mut roots) = (read_certificates(file)?, RootCertStore::empty());
+fn authorities(certificates: &[CertificateDer]) -> RootCertStore {
+    let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(certificates.iter().cloned());
+    roots
+}
+
+fn read_trusted(file: &Path) -> Result<(RootCertStore, Vec<CertificateDer<'static>>), TlsError> {
+    let certificates = read_certificates(file)?;
+    let roots = authorities(&certificates);
     if roots.is_empty() {
         return Err(TlsError::about(file)("it holds no certificate that can be read"));
     }
@@ -104,8 +143,14 @@ impl ServerCertVerifier for ServerTrust {
         _ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        let fingerprint = Fingerprint::of(shown);
+        *self.last_shown.lock() = Some(fingerprint);
         let parsed = ParsedCertificate::try_from(shown)?;
-        if self.pinned.contains(shown) {
+        if let Some(wanted) = self.fingerprint {
+            if wanted != fingerprint {
+                return Err(CertificateError::Other(OtherError(Arc::new(NotPinned))).into());
+            }
+        } else if self.pinned.contains(shown) {
             pinned::check_server(shown, name, now)?;
         } else {
             verify_server_cert_signed_by_trust_anchor(

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytes::Bytes;
-use rlrc::client::video::Video;
 use rlrc::folders;
+use rlrc::ingest::VideoFile;
 use rlrc::proto::{
     Event, EventKind, FaceChoice, Frame, IdentifyRequest, Image, VerifyRequest, WatchEventsRequest,
 };
@@ -23,7 +23,7 @@ fn signers() -> Vec<(String, Vec<PathBuf>)> {
 }
 
 fn frames(clip: &Path, most: usize) -> Vec<Bytes> {
-    Video::file(clip).unwrap().sample(most, usize::MAX).unwrap()
+    VideoFile::open(clip).unwrap().sample(most, usize::MAX).unwrap()
 }
 
 /// The names in each frame of a streamed clip, with their tracks.

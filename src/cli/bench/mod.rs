@@ -12,8 +12,8 @@ use anyhow::{Context, ensure};
 use super::connection::InGallery;
 use super::output::{self, Format};
 use crate::client::load::{Clip, Figures, Load};
-use crate::client::video::{USUAL_RATE, Video};
 use crate::folders;
+use crate::ingest::{USUAL_RATE, VideoFile};
 use crate::proto::{Delivery, StreamSetup};
 
 /// A load holds if fewer frames than this are dropped.
@@ -121,9 +121,11 @@ fn clip(source: &Path) -> anyhow::Result<Clip> {
         ensure!(!frames.is_empty(), "{} holds no images", source.display());
         return Ok(Clip { frames, rate: USUAL_RATE });
     }
-    let (mut video, mut frames) = (Video::file(source)?, Vec::new());
-    while frames.len() < FRAMES_A_CLIP && video.advance()? {
-        frames.push(video.jpeg()?);
+    let (mut video, mut frames) = (VideoFile::open(source)?, Vec::new());
+    while frames.len() < FRAMES_A_CLIP
+        && let Some(picture) = video.next_picture()
+    {
+        frames.push(picture.jpeg()?);
     }
     Ok(Clip { frames, rate: video.rate() })
 }

@@ -12,8 +12,8 @@ use crate::cli::connection::concerns_item;
 use crate::cli::faces::{BYTES_A_REQUEST, read_photo};
 use crate::cli::who::{Who, about};
 use crate::client::Client;
-use crate::client::video::Video;
 use crate::folders;
+use crate::ingest::VideoFile;
 use crate::proto::{self, EnrollRequest, EnrollResponse, ErrorReason, Image, Outcome, Subject, Verdict};
 use crate::service::limits::MAX_IMAGES_PER_REQUEST;
 
@@ -104,7 +104,7 @@ fn batch_length(files: &[MediaFile]) -> usize {
 
 fn read(file: &Path, is_video: bool) -> anyhow::Result<Vec<Image>> {
     if is_video {
-        Ok(Video::file(file)?
+        Ok(VideoFile::open(file)?
             .sample(FRAMES_PER_VIDEO, BYTES_A_REQUEST)?
             .into_iter()
             .map(Image::encoded)

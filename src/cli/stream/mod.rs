@@ -19,13 +19,13 @@ use settings::{CameraPlan, StreamOptions};
 /// The arguments of `rlrc stream`.
 #[derive(clap::Args)]
 pub struct Args {
-    /// A video file, a folder of JPEGs, a camera's index, or its rtsp:// or http:// URL
+    /// A video file, a folder of JPEGs, a webcam's index or path, or an RTSP, RTMP or HTTP URL
     #[arg(required_unless_present = "cameras")]
     source: Vec<String>,
     /// Stream every [[camera]] of this TOML file
     #[arg(long, value_name = "FILE")]
     cameras: Option<PathBuf>,
-    /// Frames a second, for the timestamps of a file or folder [default: the file's own, or 30]
+    /// Frames a second, for the timestamps of a file or folder [default: the file's own times, or 30]
     #[arg(long, value_name = "N", value_parser = frame_rate)]
     fps: Option<f64>,
     /// Write a video with boxes and names to this file

@@ -1,6 +1,6 @@
 //! One camera's streams to the daemon: one for a recording, and as many as it takes for a live source.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -15,20 +15,21 @@ use tonic::Status;
 
 use super::report::Report;
 use super::settings::CameraPlan;
-use crate::backoff::Backoff;
+use crate::backoff::{Backoff, SOUND_AFTER};
 use crate::cli::connection::{Connection, explain};
 use crate::cli::long_running::is_transient;
 use crate::client::annotate::Annotator;
 use crate::client::replay::Replay;
-use crate::client::source::{FrameSource, SourceError};
 use crate::client::throttle::Throttle;
+use crate::ingest::{CameraFeed, CameraSource, Origin, Recording, SourceError, SourceFrame, USUAL_RATE};
 use crate::proto::{Frame, RecognizeRequest};
 
 /// Frames that may wait for the connection. A camera sends in bursts.
 const LIVE_BACKLOG: usize = 32;
 const RECORDING_BACKLOG: usize = 2;
-/// A stream that lasted this long was sound, so the next one need not wait.
-const SOUND_AFTER: Duration = Duration::from_secs(10);
+
+/// A source's frames, which one blocking thread after another reads.
+type Frames = Arc<Mutex<dyn Iterator<Item = anyhow::Result<SourceFrame>> + Send>>;
 
 /// A camera at work.
 pub struct Run<'a> {
@@ -41,8 +42,8 @@ pub struct Run<'a> {
 }
 
 /// What lasts from one stream to the next.
+#[derive(Default)]
 struct Progress {
-    start: Instant,
     annotator: Option<Annotator>,
     opened: bool,
     failed_frames: u64,
@@ -52,6 +53,7 @@ struct Progress {
 
 /// What the thread that reads a source shares with the task that reads its results.
 struct Sent {
+    /// A live source has one, until its reader ends.
     throttle: Option<Throttle>,
     /// Frames that the annotator has yet to take, if there is one.
     frames: Option<Vec<Frame>>,
@@ -60,68 +62,106 @@ struct Sent {
 impl Run<'_> {
     /// Streams until a recording ends, `stop` is cancelled, or trying again would be of no use.
     pub async fn run(mut self) -> anyhow::Result<()> {
-        let mut progress = Progress {
-            start: Instant::now(),
-            annotator: None,
-            opened: false,
-            failed_frames: 0,
-            trouble: None,
-        };
+        let mut progress = Progress::default();
         let (live, stop) = (self.camera.origin.is_live(), self.stop);
-        let outcome = if live {
-            stop.run_until_cancelled(self.persist(&mut progress)).await.unwrap_or(Ok(()))
-        } else {
-            stop.run_until_cancelled(self.stream(&mut progress)).await.unwrap_or(Err(anyhow!("interrupted")))
-        };
-        if outcome.is_ok() {
-            self.report.map(Report::finish).transpose()?;
+        match self.camera.origin.clone() {
+            Origin::Camera(source) => {
+                stop.run_until_cancelled(self.follow(source, &mut progress)).await.unwrap_or(Ok(()))?;
+            }
+            Origin::Recording(path) => {
+                let outcome = stop.run_until_cancelled(self.play(path, &mut progress)).await;
+                outcome.unwrap_or(Err(anyhow!("interrupted")))?;
+            }
         }
-        outcome?;
+        progress.annotator.map(Annotator::finish).transpose()?;
+        self.report.map(Report::finish).transpose()?;
         ensure!(live || progress.failed_frames == 0, "{} frames could not be used", progress.failed_frames);
         Ok(())
     }
 
-    async fn persist(&mut self, progress: &mut Progress) -> anyhow::Result<()> {
-        let mut backoff = Backoff::default();
+    async fn play(&mut self, path: PathBuf, progress: &mut Progress) -> anyhow::Result<()> {
+        let (fps, options) = (self.fps, self.camera.options.clone());
+        let Recording { rate, length, frames } =
+            spawn_blocking(move || Recording::open(&path, fps, &options)).await??;
+        progress.annotator = self.annotator(rate);
+        self.stream(share(frames), length, progress).await
+    }
+
+    /// The camera's feed reconnects to the camera, and this reconnects to the daemon.
+    async fn follow(&mut self, source: CameraSource, progress: &mut Progress) -> anyhow::Result<()> {
+        progress.annotator = self.annotator(USUAL_RATE);
+        let (start, mut backoff) = (Instant::now(), Backoff::default());
+        // A network camera may be starting up, but a device that was never there is a mistake.
+        let on_network = matches!(source, CameraSource::Network(_));
         loop {
-            let began = Instant::now();
-            let trouble = match self.stream(progress).await {
-                Ok(()) => "the stream ended".to_owned(),
-                Err(error) if is_worth_retrying(&error, progress.opened) => explain(&error),
-                Err(error) => return Err(error),
+            let (began, over) = (Instant::now(), CancellationToken::new());
+            let reading = over.clone().drop_guard();
+            let frames = share(CameraFeed::new(source.clone(), self.camera.options.clone(), start, over));
+            let trouble = loop {
+                match self.stream(frames.clone(), None, progress).await {
+                    Err(error) if error.is::<SourceError>() && (on_network || progress.opened) => {
+                        self.report_trouble(explain(&error), progress);
+                    }
+                    Err(error) if error.downcast_ref::<Status>().is_some_and(is_transient) => {
+                        break explain(&error);
+                    }
+                    Err(error) => return Err(error),
+                    Ok(()) => break "the stream ended".to_owned(),
+                }
             };
+            // Video that waited in the camera's connection for the daemon's return would be stale.
+            drop(reading);
+            spawn_blocking(move || drop(frames));
             // Only results clear the trouble, so a long wait for a timeout does not count as sound.
             if progress.trouble.is_none() && began.elapsed() > SOUND_AFTER {
                 backoff.reset();
             }
-            if progress.trouble.as_ref() != Some(&trouble) {
-                eprintln!("{}: {trouble} (will keep trying)", self.camera.setup.camera);
-            }
-            progress.trouble = Some(trouble);
+            self.report_trouble(trouble, progress);
             tokio::time::sleep(backoff.pause()).await;
         }
     }
 
-    async fn stream(&mut self, progress: &mut Progress) -> anyhow::Result<()> {
+    fn report_trouble(&self, trouble: String, progress: &mut Progress) {
+        if progress.trouble.as_ref() != Some(&trouble) {
+            eprintln!("{}: {trouble} (will keep trying)", self.camera.setup.camera);
+        }
+        progress.trouble = Some(trouble);
+    }
+
+    fn annotator(&self, rate: f64) -> Option<Annotator> {
+        self.annotate.map(|path| Annotator::new(path, rate, self.camera.rotation))
+    }
+
+    /// Opens a stream at the first of `frames`, and ends it at their end or their first error.
+    async fn stream(
+        &mut self,
+        frames: Frames,
+        length: Option<u64>,
+        progress: &mut Progress,
+    ) -> anyhow::Result<()> {
         // A connection of its own for each stream lets a TCP load balancer spread the cameras.
         let client = self.connection.client()?;
-        let over = CancellationToken::new();
-        let _ends_reading = over.clone().drop_guard();
-        let (origin, fps, start) = (self.camera.origin.clone(), self.fps, progress.start);
-        let live = origin.is_live();
-        let source = spawn_blocking(move || origin.open(fps, start, over)).await??;
+        let live = self.camera.origin.is_live();
+        let (first, frames) = spawn_blocking(move || {
+            let first = frames.lock().next();
+            (first, frames)
+        })
+        .await?;
+        let first = first.transpose()?;
         progress.opened = true;
-        self.report.iter_mut().for_each(|report| report.begin(source.length));
-        if let Some(path) = self.annotate {
-            progress.annotator.get_or_insert_with(|| Annotator::new(path, source.rate, self.camera.rotation));
-        }
+        self.report.iter_mut().for_each(|report| report.begin(length));
 
         let (sender, receiver) = mpsc::channel(if live { LIVE_BACKLOG } else { RECORDING_BACKLOG });
         let sent = Sent { throttle: live.then(Throttle::default), frames: self.annotate.map(|_| Vec::new()) };
         let sent = Arc::new(Mutex::new(sent));
         let reader = spawn_blocking({
             let sent = sent.clone();
-            move || send_frames(source, &sender, &sent)
+            move || {
+                let outcome =
+                    send_frames(first.map(Ok).into_iter().chain(&mut *frames.lock()), &sender, &sent);
+                sent.lock().throttle = None;
+                outcome
+            }
         });
         let requests = stream::iter([self.camera.setup.clone().into()]).chain(ReceiverStream::new(receiver));
         let mut results = client.recognition().recognize(requests).await?.into_inner();
@@ -154,19 +194,24 @@ impl Sent {
     }
 }
 
-/// Sends until the source or the stream ends. A live source never waits, and its throttle goes with it.
+fn share<E>(frames: impl Iterator<Item = Result<SourceFrame, E>> + Send + 'static) -> Frames
+where
+    E: std::error::Error + Send + Sync + 'static,
+{
+    Arc::new(Mutex::new(frames.map(|frame| frame.map_err(anyhow::Error::from))))
+}
+
+/// Sends until the source or the stream ends. A live source never waits.
 fn send_frames(
-    source: FrameSource,
+    frames: impl Iterator<Item = anyhow::Result<SourceFrame>>,
     sender: &mpsc::Sender<RecognizeRequest>,
     sent: &Mutex<Sent>,
-) -> Result<(), SourceError> {
-    let mut frames = source.frames;
-    let outcome = loop {
-        let mut frame = match frames.next() {
-            Some(Ok(frame)) if !sender.is_closed() => frame,
-            Some(Err(error)) => break Err(error),
-            _ => break Ok(()),
-        };
+) -> anyhow::Result<()> {
+    for (id, frame) in (0..).zip(frames) {
+        let mut frame = Frame::from_source(id, frame?)?;
+        if sender.is_closed() {
+            break;
+        }
         let mut sent = sent.lock();
         let room = sender.capacity() > 0;
         if sent.throttle.as_mut().is_none_or(|throttle| throttle.admit(&mut frame, room, Instant::now())) {
@@ -174,15 +219,6 @@ fn send_frames(
             drop(sent);
             _ = sender.blocking_send(frame.into());
         }
-    };
-    sent.lock().throttle = None;
-    outcome
-}
-
-/// A network camera may be starting up, but a device that was never there is a mistake.
-fn is_worth_retrying(error: &anyhow::Error, opened: bool) -> bool {
-    match error.downcast_ref::<SourceError>() {
-        Some(error) => opened || matches!(error, SourceError::Network(_)),
-        None => error.downcast_ref::<Status>().is_some_and(is_transient),
     }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! What is set for each camera, by flags or in a file of cameras.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, anyhow, ensure};
@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::cli::config;
 use crate::cli::faces::LivenessFlag;
-use crate::client::source::Origin;
+use crate::ingest::{Origin, SourceOptions, SourceSettings};
 use crate::name::Name;
 use crate::proto::{self, Delivery, StreamSetup};
 use crate::vision::{Bounds, Rotation};
@@ -54,11 +54,36 @@ pub struct StreamOptions {
     #[arg(long)]
     #[serde(default)]
     cropped: bool,
+    /// How RTSP carries the video: auto (TCP, or else UDP), tcp or udp [default: auto]
+    #[arg(long, value_name = "WAY")]
+    #[serde(alias = "rtsp-transport")]
+    rtsp_transport: Option<String>,
+    /// Trust the camera's certificate, or its authority, in this PEM file [default: the system's]
+    #[arg(long, value_name = "FILE")]
+    #[serde(alias = "trust-certificate")]
+    trust_certificate: Option<PathBuf>,
+    /// Trust only the camera's certificate with this SHA-256 fingerprint, whatever its name and dates
+    #[arg(long, value_name = "FINGERPRINT")]
+    #[serde(alias = "pin-certificate")]
+    pin_certificate: Option<String>,
+    /// The size of picture to ask of a webcam [default: 640x480]
+    #[arg(long, value_name = "WxH")]
+    #[serde(alias = "video-size")]
+    video_size: Option<String>,
+    /// A pixel's width over its height, such as 2 or 12:11 [default: as the video says]
+    #[arg(long, value_name = "RATIO")]
+    #[serde(default, alias = "pixel-aspect", deserialize_with = "number_or_text")]
+    pixel_aspect: Option<String>,
+    /// Pictures a second to fetch from a snapshot URL [default: 2]
+    #[arg(long, value_name = "N")]
+    #[serde(alias = "snapshot-rate")]
+    snapshot_rate: Option<f64>,
 }
 
 /// A camera whose settings have been checked.
 pub struct CameraPlan {
     pub origin: Origin,
+    pub options: SourceOptions,
     pub setup: StreamSetup,
     pub rotation: Rotation,
 }
@@ -109,7 +134,29 @@ impl StreamOptions {
         numbered.map(|(n, table)| camera(table).with_context(|| format!("camera {n}"))).collect()
     }
 
+    /// How to read the source, with `flags` filling in.
+    fn source_settings(&self, flags: &Self) -> anyhow::Result<SourceSettings> {
+        let text = |field: fn(&Self) -> &Option<String>| {
+            field(self).clone().or_else(|| field(flags).clone()).unwrap_or_default()
+        };
+        // A camera's own way to trust it replaces the flags' way, whichever that is.
+        let trust =
+            if self.trust_certificate.is_some() || self.pin_certificate.is_some() { self } else { flags };
+        let certificates = trust.trust_certificate.as_ref().map(|path| {
+            std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+        });
+        Ok(SourceSettings {
+            rtsp_transport: text(|options| &options.rtsp_transport),
+            trust_certificate: certificates.transpose()?.unwrap_or_default(),
+            pin_certificate: trust.pin_certificate.clone().unwrap_or_default(),
+            video_size: text(|options| &options.video_size),
+            pixel_aspect: text(|options| &options.pixel_aspect),
+            snapshot_rate: self.snapshot_rate.or(flags.snapshot_rate).unwrap_or_default(),
+        })
+    }
+
     fn camera(self, origin: Origin, flags: &Self, gallery: &str) -> anyhow::Result<CameraPlan> {
+        let options = self.source_settings(flags)?.check()?;
         let id = self.id.or_else(|| flags.id.clone()).unwrap_or_else(|| origin.default_id());
         ensure!(without_urls(&id) == id, "the camera id is a URL, which could put a password in the metrics");
         let degrees = self.rotation.or(flags.rotation).unwrap_or_default();
@@ -132,8 +179,15 @@ impl StreamOptions {
             ignore: boxes(self.ignore, &flags.ignore),
             liveness: LivenessFlag::field(self.liveness.or(flags.liveness)),
         };
-        Ok(CameraPlan { origin, setup, rotation })
+        Ok(CameraPlan { origin, options, setup, rotation })
     }
+}
+
+fn number_or_text<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
+    Ok(Some(match toml::Value::deserialize(value)? {
+        toml::Value::String(text) => text,
+        number => number.to_string(),
+    }))
 }
 
 /// A parser's complaint quotes the value, and a URL under the wrong key has its password in it.

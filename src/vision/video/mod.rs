@@ -1,21 +1,21 @@
 //! H.264 and H.265, decoded by FFmpeg on the calling thread.
 
+pub mod convert;
 mod memory;
+mod tone;
 
 use std::sync::Once;
 
 use bytes::Bytes;
-use ffmpeg_next::format::Pixel;
-use ffmpeg_next::software::scaling;
-use ffmpeg_next::{Dictionary, Packet, codec, color, decoder, frame};
+use ffmpeg_next::{Dictionary, Packet, codec, decoder, frame};
 pub use memory::DecoderMemory;
 
-use super::{PixelFormat, Source};
+use super::Source;
 use crate::memory::OverBudget;
 
 /// The most pixels in a picture of a video: 4096 x 3072, a 12-megapixel camera. A decoder keeps up
 /// to 16 pictures, so this is lower than the limit for stills.
-const MAX_PIXELS: u32 = 4096 * 3072;
+pub const MAX_PIXELS: u32 = 4096 * 3072;
 
 /// A video format.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,7 +63,7 @@ pub struct VideoDecoder {
 pub struct Decoded(frame::Video);
 
 /// Stops FFmpeg from writing to standard error, where it would repeat cameras' URLs and comment on
-/// every damaged picture. Lowering its level would not last, since OpenCV raises it again.
+/// every damaged picture.
 pub fn silence_ffmpeg() {
     static SILENCED: Once = Once::new();
     // SAFETY: FFmpeg checks the callback for null before each use.
@@ -133,37 +133,8 @@ impl Decoded {
         self.0.is_corrupt() || self.0.has_decode_errors()
     }
 
-    /// The picture as limited-range I420.
+    /// The picture as it is meant to be seen.
     pub fn to_source(&self) -> Result<Source, VideoError> {
-        let picture = &self.0;
-        let full_range = picture.color_range() == color::Range::JPEG;
-        if matches!(picture.format(), Pixel::YUV420P | Pixel::YUVJ420P) {
-            return Ok(pack(picture, full_range));
-        }
-        let (width, height, flags) = (picture.width(), picture.height(), scaling::Flags::BILINEAR);
-        let mut converted = frame::Video::empty();
-        scaling::Context::get(picture.format(), width, height, Pixel::YUV420P, width, height, flags)?
-            .run(picture, &mut converted)?;
-        // The scaler narrows the range by itself only for the formats that imply a full one.
-        let narrowed =
-            matches!(picture.format(), Pixel::YUVJ422P | Pixel::YUVJ444P | Pixel::GRAY8 | Pixel::GBRP);
-        Ok(pack(&converted, full_range && !narrowed))
+        Ok(convert::to_source(&self.0)?)
     }
-}
-
-/// Joins the three planes, less an odd last row or column.
-fn pack(picture: &frame::Video, full_range: bool) -> Source {
-    let (width, height) = (picture.width() & !1, picture.height() & !1);
-    let mut data = Vec::with_capacity(width as usize * height as usize * 3 / 2);
-    for (plane, step, levels) in [(0, 1, 220), (1, 2, 225), (2, 2, 225)] {
-        for row in picture.data(plane).chunks(picture.stride(plane)).take((height / step) as usize) {
-            let row = &row[..(width / step) as usize];
-            if full_range {
-                data.extend(row.iter().map(|&value| 16 + ((u16::from(value) * levels) >> 8) as u8));
-            } else {
-                data.extend_from_slice(row);
-            }
-        }
-    }
-    Source::Raw { format: PixelFormat::I420, width, height, stride: 0, data: data.into() }
 }

@@ -5,8 +5,9 @@ use std::sync::{Arc, LazyLock};
 
 use opencv::core::{self, CV_8UC3, CV_16SC3, Mat, Rect, Scalar, Size, Vector};
 use opencv::prelude::*;
-use opencv::{imgcodecs, imgproc, videoio};
+use opencv::{imgcodecs, imgproc};
 use rlrc::folders;
+use rlrc::ingest::VideoFile;
 use rlrc::models::{DEFAULT_PACK, Pack};
 use rlrc::vision::{Models, Picture, PixelFormat, Rotation, Source, Vision};
 
@@ -54,11 +55,14 @@ pub fn portraits(count: usize) -> Vec<Mat> {
 
 /// A clip's frames, and their rate.
 pub fn clip(path: &Path) -> (impl Iterator<Item = Mat> + use<>, f64) {
-    let mut capture = videoio::VideoCapture::from_file_def(path.to_str().unwrap()).unwrap();
-    let rate = capture.get(videoio::CAP_PROP_FPS).unwrap();
+    let mut video = VideoFile::open(path).unwrap();
+    let rate = video.rate();
     let frames = std::iter::from_fn(move || {
-        let mut frame = Mat::default();
-        capture.read(&mut frame).unwrap().then_some(frame)
+        let mut picture = Picture::open(video.next_picture()?.pixels().unwrap(), Rotation::None).unwrap();
+        let view = picture.view(&picture.bounds(), 1.0).unwrap();
+        let [columns, rows] = view.sides().map(|side| side as i32);
+        let bytes = view.pixels().as_flattened();
+        Some(Mat::new_rows_cols_with_bytes::<core::Vec3b>(rows, columns, bytes).unwrap().try_clone().unwrap())
     });
     (frames, rate)
 }

@@ -5,37 +5,16 @@ use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use rlrc::tls::ServerTrust;
-use tempfile::TempDir;
 use tokio_rustls::rustls::client::danger::ServerCertVerifier;
 use tokio_rustls::rustls::pki_types::UnixTime;
 
+use crate::rig::certificate::SelfSigned;
 use crate::rig::process::output_of;
 use crate::rig::receiver::SECRET;
 use crate::rig::{Process, project};
-use crate::support::{Camera, Daemon, eventually, free_port, text};
-
-/// A certificate and its key, with OpenSSL's defaults but for `options`.
-struct SelfSigned {
-    certificate: String,
-    key: String,
-    _folder: TempDir,
-}
+use crate::support::{Camera, Daemon, eventually, free_port};
 
 impl SelfSigned {
-    fn new(options: &str) -> Self {
-        let line =
-            format!("openssl req -x509 -newkey rsa:2048 -nodes -keyout server.key -out server.pem {options}");
-        Self::by_command(&line)
-    }
-
-    fn by_command(line: &str) -> Self {
-        let folder = TempDir::new().unwrap();
-        output_of(Command::new("sh").args(["-c", line]).current_dir(&folder));
-        let [certificate, key] =
-            ["server.pem", "server.key"].map(|name| text(&folder.path().join(name)).into());
-        Self { certificate, key, _folder: folder }
-    }
-
     fn daemon(&self, flags: &[&str]) -> Daemon {
         Daemon::with(&[&["--tls-cert", &self.certificate, "--tls-key", &self.key], flags].concat())
     }

@@ -15,6 +15,8 @@ pub enum SourceError {
          lest it lock this machine out"
     )]
     LoginWithheld,
+    #[error("the camera hung up: it refused the user name or password, or offers no video at this URL")]
+    LoginOrNoVideo,
     #[error(
         "the camera asks for a digest login with SHA-256 or another hash that FFmpeg lacks: choose MD5 alone \
          in the camera's settings"
@@ -50,7 +52,7 @@ impl SourceError {
     /// One word for the kind of trouble.
     pub fn kind(&self) -> &'static str {
         match self {
-            Self::Login | Self::LoginWithheld => "login",
+            Self::Login | Self::LoginWithheld | Self::LoginOrNoVideo => "login",
             Self::Digest => "digest",
             Self::Certificate { .. } | Self::Tls(_) => "certificate",
             Self::Unreachable(_) | Self::NoAnswer => "unreachable",

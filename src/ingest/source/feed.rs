@@ -30,6 +30,8 @@ pub struct CameraFeed {
     connection: Option<Box<dyn Connection>>,
     /// When the connection gave its first frame.
     flowing_since: Option<Instant>,
+    /// Some connection has given a frame.
+    has_worked: bool,
     backoff: Backoff,
     next_attempt: Instant,
     /// What RTSP tries first. A camera may agree to a transport and then send nothing by it.
@@ -51,6 +53,7 @@ impl CameraFeed {
             clock: Clock::new(origin),
             connection: None,
             flowing_since: None,
+            has_worked: false,
             backoff: Backoff::default(),
             next_attempt: Instant::now(),
             first_transport: Transport::Tcp,
@@ -69,6 +72,7 @@ impl CameraFeed {
         self.watchdog.reset();
         let received = connection.read().inspect_err(|error| self.note_loss(error))?;
         self.connection = Some(connection);
+        self.has_worked = true;
         self.flowing_since.get_or_insert_with(Instant::now);
         let time = self.clock.time(received.stamp, Instant::now());
         Ok(SourceFrame {
@@ -87,7 +91,7 @@ impl CameraFeed {
         };
         let connection = LOGINS.attempt(url, watchdog, || match url.scheme() {
             "rtsp" | "rtsps" => rtsp::open(url, self.first_transport, options, watchdog),
-            "rtmp" | "rtmps" => rtmp::open(url, options, watchdog),
+            "rtmp" | "rtmps" => rtmp::open(url, self.has_worked, options, watchdog),
             _ => http::open(url, options, watchdog),
         });
         connection
@@ -110,7 +114,7 @@ impl CameraFeed {
             self.backoff.reset();
         }
         match error {
-            SourceError::Login => LOGIN_PAUSE,
+            SourceError::Login | SourceError::LoginOrNoVideo => LOGIN_PAUSE,
             SourceError::LoginWithheld | SourceError::Digest => UNTRIED_LOGIN_PAUSE,
             _ => self.backoff.pause(),
         }

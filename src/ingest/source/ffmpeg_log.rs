@@ -24,7 +24,9 @@ pub struct Remarks {
     pub lost_packets: bool,
     /// An RTSP server's last challenge, which is the one that FFmpeg answers, is beyond it.
     pub unsupported_digest: bool,
-    /// An RTMP server refused to play.
+    /// An RTMP server was asked to play.
+    pub asked_to_play: bool,
+    /// It refused to, with a message.
     pub refused: bool,
     /// It did so because of the login.
     pub refused_login: bool,
@@ -70,6 +72,7 @@ unsafe extern "C" fn listen(
                 remarks.unsupported_digest = !Challenge::parse(value).is_some_and(|asked| asked.is_md5());
             }
         }
+        b"Sending play command for '%s'\n" => remarks.asked_to_play = true,
         b"No credentials set\n"
         | b"Incorrect username/password\n"
         | b"Incorrect username\n"

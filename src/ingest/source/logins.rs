@@ -3,6 +3,7 @@
 //! The count is kept for the whole process, by host and login. So the channels of one recorder, which
 //! all connect at once, make two tries between them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -84,7 +85,7 @@ impl Logins {
         if let Some(record) = self.records.lock().get_mut(&key) {
             record.under_way -= 1;
             match error {
-                Some(SourceError::Login) => record.refusals.push(now),
+                Some(SourceError::Login | SourceError::LoginOrNoVideo) => record.refusals.push(now),
                 // The password is right, so any refusal was about another channel.
                 None => record.refusals.clear(),
                 Some(_) => {}
@@ -94,15 +95,15 @@ impl Logins {
     }
 }
 
-/// Whether a parameter of a query has a name that cameras give to a password.
-pub fn names_a_password(parameter: &str) -> bool {
-    let name = parameter.to_lowercase();
-    name.contains("pass") || name.contains("pwd")
+/// The value of a parameter with a name that cameras give to a password.
+pub fn password_in_query(url: &Url) -> Option<Cow<'_, str>> {
+    let is_password = |name: &str| ["pass", "pwd"].iter().any(|part| name.to_lowercase().contains(part));
+    url.query_pairs().find(|(name, _)| is_password(name)).map(|(_, value)| value)
 }
 
 /// The login is in the user part or the query. If it is in neither, it may be anywhere in the path.
 fn key(url: &Url) -> Key {
-    let in_query = url.query_pairs().find(|(name, _)| names_a_password(name)).map(|(_, value)| value);
+    let in_query = password_in_query(url);
     let login = match (&url[Position::BeforeUsername..Position::AfterPassword], &in_query) {
         ("", None) => &url[Position::BeforePath..],
         ("", Some(password)) => password,

@@ -1,6 +1,9 @@
 //! The other end of the daemon's wires: cameras, brokers and receivers, all on loopback.
 
+pub mod certificate;
 pub mod disk;
+pub mod media_server;
+pub mod mock_camera;
 pub mod process;
 pub mod receiver;
 pub mod relay;

@@ -1,6 +1,6 @@
 //! MediaMTX and Mosquitto, which `scripts/setup.sh ci` installs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -45,11 +45,7 @@ impl Rtsp {
             Process::start(Command::new("mediamtx").arg("mediamtx.yml").current_dir(&self.folder));
         server.line(&["listener opened"]).await;
         for clip in &self.clips {
-            let url = format!("rtsp://127.0.0.1:{}/{}", self.port, clip.file_stem().unwrap().display());
-            let mut publish = ffmpeg();
-            publish.args(["-re", "-stream_loop", "-1", "-i"]).arg(clip);
-            publish.args(["-c", "copy", "-f", "rtsp", "-rtsp_transport", "tcp", &url]);
-            self.processes.push(Process::start(&mut publish));
+            self.processes.push(publish(clip, self.port, "-rtsp_transport tcp"));
             server.line(&["is publishing"]).await;
         }
         self.processes.push(server);
@@ -63,6 +59,14 @@ impl Rtsp {
     pub fn url(&self, stem: &str) -> String {
         format!("rtsp://viewer:{PASSWORD_IN_URL}@127.0.0.1:{}/{stem}", self.port)
     }
+}
+
+/// Plays `clip` in a loop to the RTSP server on `port`, under the stem of its name.
+pub fn publish(clip: &Path, port: u16, options: &str) -> Process {
+    let url = format!("rtsp://127.0.0.1:{port}/{}", clip.file_stem().unwrap().display());
+    let mut command = ffmpeg();
+    command.args(["-re", "-stream_loop", "-1", "-i"]).arg(clip).args(["-c", "copy", "-f", "rtsp"]);
+    Process::start(command.args(options.split(' ')).arg(url))
 }
 
 /// An MQTT broker that wants the password, with one plain port and one for TLS.

@@ -19,7 +19,7 @@ use self::hls::Hls;
 use self::snapshots::Snapshots;
 use super::demuxer::Demuxer;
 use super::input::{self, Target};
-use super::logins::names_a_password;
+use super::logins::password_in_query;
 use super::watchdog::Watchdog;
 use super::{Connection, SourceError, SourceOptions};
 
@@ -65,7 +65,6 @@ fn explain_page(url: &Url, body: impl Read) -> SourceError {
     let mut page = Vec::new();
     _ = body.take(PAGE_BYTES).read_to_end(&mut page);
     let page = String::from_utf8_lossy(&page).to_lowercase();
-    let has_password = url.query_pairs().any(|(name, _)| names_a_password(&name));
     let complains = ["login", "password"].iter().any(|word| page.contains(word));
-    if has_password && complains { SourceError::Login } else { SourceError::NoVideo }
+    if complains && password_in_query(url).is_some() { SourceError::Login } else { SourceError::NoVideo }
 }

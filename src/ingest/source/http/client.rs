@@ -48,11 +48,11 @@ impl Client {
         for _ in 0..=MAX_REDIRECTS {
             let response = self.get_with_login(&url, range)?;
             match (response.status, response.header("location")) {
-                (200..300, _) => {
+                (200..=299, _) => {
                     self.admitted = true;
                     return Ok(response);
                 }
-                (300..400, Some(location)) => url = follow(&url, location)?,
+                (300..=399, Some(location)) => url = follow(&url, location)?,
                 // Later on, this rather means that the address of a segment has expired.
                 (403, _) if !self.admitted => return Err(SourceError::Login),
                 (401, _) => return Err(SourceError::Login),

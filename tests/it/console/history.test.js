@@ -1,10 +1,11 @@
 // History: finding visits, and naming and correcting them.
 
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { browserTest } from "./support/browser.js";
 import { readCsv, saved } from "./support/files.js";
-import { A, B, C, D, lineUp, scene } from "./support/pictures.js";
-import { copyVisits, pass } from "./support/visits.js";
+import { A, B, C, D, filtered, lineUp, photo, scene } from "./support/pictures.js";
+import { copyVisits, pass, record } from "./support/visits.js";
 
 const FORMULA = `=HYPERLINK("x"), <b>Ann</b>`;
 const [DOCK_2, DOCK_3] = [2, 3].map((door) => `Warehouse loading dock, north entrance, door ${door}`);
@@ -222,8 +223,8 @@ browserTest(
     );
 
     const colleague = await open(`person?id=${ann.id}`, { role: "admin" });
-    await field("gate").fill("Ann");
-    await see("Already enrolled", card("gate"));
+    assert.equal(await field("gate").inputValue(), "ann ");
+
     await colleague.press("Delete");
     await colleague.press("Delete", "dialog");
     await see("The person whom you chose has been deleted.");
@@ -245,6 +246,24 @@ browserTest(
       ["gate", "second", "old"],
     );
     assert.deepEqual(await people(), ["Bob", "Cy"]);
+
+    // A face that is too poor says which flaw it has, makes no new person, and can still get an enrolled one's name.
+    await record(
+      site,
+      "far",
+      filtered(photo(D, 1), "scale=92:100,pad=320:240:110:70", join(site.home, "far.jpg")),
+    );
+    await page.getByLabel("Camera").selectOption("far");
+    await page.locator(`${card("far")} img`).waitFor();
+    await field("far").fill("Dee");
+    await press("Enrol", card("far"));
+    await see("The face is too small.", "dialog");
+    await press("Close", "dialog");
+    assert.deepEqual([await field("far").inputValue(), await people()], ["Dee", ["Bob", "Cy"]]);
+    await field("far").fill("Cy");
+    await press("Enrol", card("far"));
+    await press("Name them", "dialog");
+    await see("No unknown face matches");
     await follow("People");
     await see("2 people");
   },

@@ -1,24 +1,12 @@
 // Try a photo.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { browserTest } from "./support/browser.js";
-import { A, B, C, EVERYONE, PROBE, lineUp, photo, scene } from "./support/pictures.js";
+import { A, B, C, EVERYONE, PROBE, filtered, lineUp, photo, scene } from "./support/pictures.js";
 
 const LONG_NAME = "Maximiliana Wolfeschlegelsteinhausen-Bergerdorff de la Cruz y Fernández";
-
-/**
- * The path of a picture after an FFmpeg filter.
- * @param {string} input
- * @param {string} filter
- * @param {string} output
- */
-function filtered(input, filter, output) {
-  execFileSync("ffmpeg", ["-v", "error", "-i", input, "-vf", filter, "-pix_fmt", "yuv420p", output]);
-  return output;
-}
 
 /**
  * The path of a 640x480 picture as a WebP that is stored on its side, with the EXIF tag that sets it upright.

@@ -84,13 +84,10 @@ export function facePicker(still, pick, subjectId) {
     return { ...face, state, subject: String(index + 1) };
   });
   display.mark({ ...still, faces: numbered });
-  display.frame.onclick = ({ clientX, clientY }) => {
-    const { left, top, width } = display.frame.getBoundingClientRect();
-    const [x, y] = [clientX - left, clientY - top].map((at) => (at * still.width) / width);
-    const hit = still.faces.filter(
-      ({ box }) => x >= box.x && x <= box.x + box.width && y >= box.y && y <= box.y + box.height,
-    );
-    if (hit.length === 1) pick(hit[0]);
+  display.frame.onclick = ({ target }) => {
+    const boxes = [...display.frame.querySelectorAll(".box")];
+    const index = boxes.findIndex((box) => box.contains(/** @type {Node} */ (target)));
+    if (index >= 0) pick(still.faces[index]);
   };
   const choices = still.faces.map((face, index) => {
     const isLikely = face.subjectId === subjectId;

@@ -61,3 +61,14 @@ export function lineUp(people) {
     people.length <= 3 ? [60 + 190 * place, 160] : [50 + 112 * (place % 5), 40 + 140 * Math.floor(place / 5)];
   return scene(people.map((person, place) => [person, PROBE, ...spot(place)]));
 }
+
+/**
+ * The path of a picture after an FFmpeg filter.
+ * @param {string} input
+ * @param {string} filter
+ * @param {string} output
+ */
+export function filtered(input, filter, output) {
+  execFileSync("ffmpeg", ["-v", "error", "-i", input, "-vf", filter, "-pix_fmt", "yuv420p", output]);
+  return output;
+}

@@ -3,7 +3,7 @@
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { scene } from "./pictures.js";
+import { PROBE, scene } from "./pictures.js";
 
 const FRAMES = 10;
 /** Takes the database's path, and a list of copies on its standard input. */
@@ -25,11 +25,20 @@ with sqlite3.connect(sys.argv[1], timeout=30) as db:
  * @param {string} camera
  * @param {number} person
  * @param {number} number Which of their photos the camera sees.
+ */
+export function pass(site, camera, person, number = PROBE) {
+  return record(site, camera, scene([[person, number, 114, 64]], { width: 320, height: 240 }));
+}
+
+/**
+ * A camera's recording of one JPEG, and the visit that it gives.
+ * @param {import("./site.js").Site} site
+ * @param {string} camera
+ * @param {string} frame
  * @returns {Promise<Visit>}
  */
-export async function pass(site, camera, person, number = 7) {
+export async function record(site, camera, frame) {
   const folder = mkdtempSync(join(site.home, "frames-"));
-  const frame = scene([[person, number, 114, 64]], { width: 320, height: 240 });
   for (let index = 0; index < FRAMES; index += 1) copyFileSync(frame, join(folder, `${index}.jpg`));
   site.rlrc("stream", folder, "--camera", camera, "--every-frame");
   return (await site.call("HistoryService/ListVisits", { query: { camera } })).visits[0];

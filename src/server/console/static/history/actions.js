@@ -49,7 +49,7 @@ export async function nameVisit(target) {
     );
   const effect = "The face becomes a sample, so that the person is recognised from now on.";
   const body = el("div", "stack", introduction(target, effect), picker.element, hint);
-  /** @type {(() => Promise<void>) | undefined} */
+  /** @type {(() => Promise<unknown>) | undefined} */
   let followUp;
   await ask({ title: ["Who is this?"], body, verb: "Enrol" }, async () => {
     const choice = await picker.chosen();
@@ -67,7 +67,7 @@ export async function addToSamples(target) {
     "Look at the face first: a wrong sample gives a stranger this person’s name.",
   );
   const title = ["Add this face to the samples of ", ...fullName(visit.subject, visit.externalId), "?"];
-  /** @type {(() => Promise<void>) | undefined} */
+  /** @type {(() => Promise<unknown>) | undefined} */
   let followUp;
   await ask({ title, body, verb: "Add" }, async () => {
     followUp = await enrolVisits(

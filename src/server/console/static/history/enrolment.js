@@ -12,9 +12,12 @@ import { badge, toast } from "../widgets.js";
 /** The daemon's limit on the visits that one call names. */
 const MOST_NAMED = 10_000;
 const MOST_PICTURED = 12;
+const NO_PERSON =
+  "So nobody was enrolled. Add the person from a better photo under People, and then name these visits.";
 
 /**
  * Enrols the ticked faces. It gives a function that tells the operator the result, and asks what is left to ask.
+ * That says whether the name has been put to use.
  * @param {Omit<import("./actions.js").Target, "visit">} target
  * @param {{person?: {id: string}, newName?: string, isNamed?: boolean}} choice With `isNamed`, the visits have
  * the person's name already.
@@ -45,17 +48,15 @@ export async function enrolVisits({ view, portraitOf, changed }, choice, { ticke
     changed();
   }
 
-  /** @param {string[]} ids */
+  /** @param {string[]} ids Of faces that were not added. */
   function verdictList(ids) {
     const rows = [...verdicts]
       .filter(([id]) => ids.includes(id))
       .map(([id, verdict]) => {
-        const words = isAdded(verdict)
-          ? [badge("good", "Added")]
-          : [badge(isRepeat(verdict) ? "plain" : "bad", "Not added"), " ", el("span", "", reason(verdict))];
+        const words = [badge(isConflict(verdict) ? "warn" : "bad", "Not added"), " ", reason(verdict)];
         return el("li", "", portraitOf(id), el("p", "verdict", ...words));
       });
-    return el("ul", { className: "verdicts", tabIndex: 0, ariaLabel: "Faces" }, ...rows);
+    return el("ul", "verdicts", ...rows);
   }
 
   /** @param {string[]} conflicts */
@@ -85,7 +86,8 @@ export async function enrolVisits({ view, portraitOf, changed }, choice, { ticke
    * @param {string[]} candidates Ids of visits.
    * @param {Child} results
    */
-  function askToName({ id, name, externalId }, candidates, results) {
+  function askToName(person, candidates, results) {
+    const { id, name, externalId } = person;
     const [pictured, rest] = [candidates.slice(0, MOST_PICTURED), candidates.slice(MOST_PICTURED)];
     const ticks = pictured.map((_, index) =>
       el("input", { type: "checkbox", checked: true, ariaLabel: `Visit ${index + 1}` }),
@@ -99,15 +101,12 @@ export async function enrolVisits({ view, portraitOf, changed }, choice, { ticke
       checked: !unticked.length && !having(isConflict).length,
     });
     ticks.forEach((tick) => (tick.onchange = () => (alsoRest.checked &&= tick.checked)));
+    const advice = `This is the person. The ${count(candidates.length, "visit")} below can get their name without adding samples. Untick any that show someone else.`;
     const body = el(
       "div",
       "stack",
       results,
-      el(
-        "p",
-        "muted",
-        `${count(candidates.length, "visit")} of this face can get the name, without becoming samples. Untick any that show someone else.`,
-      ),
+      el("div", "beside", personPortrait(view, person), el("p", "muted", advice)),
       el("div", "portraits", ...pictures),
       rest.length > 0 &&
         el("label", "check", alsoRest, `Also ${count(rest.length, "older visit")}, not shown here`),
@@ -126,7 +125,7 @@ export async function enrolVisits({ view, portraitOf, changed }, choice, { ticke
   await send(ticked, false);
   return async () => {
     if (having(isConflict).length) await askToForce(having(isConflict));
-    if (view.signal.aborted) return;
+    if (view.signal.aborted) return false;
     const [added, poor] = [having(isAdded).length, having(isPoor)];
     const failed = having((verdict) => !isAdded(verdict) && !isRepeat(verdict) && !isConflict(verdict));
     if (person && added) {
@@ -146,8 +145,13 @@ export async function enrolVisits({ view, portraitOf, changed }, choice, { ticke
       MOST_NAMED,
     );
     const results = failed.length > 0 && verdictList(failed);
-    if (person && unnamed.length) await askToName(person, unnamed, results);
+    let isUsed = added > 0 || having(isRepeat).length > 0;
+    if (person && unnamed.length) isUsed = (await askToName(person, unnamed, results)) || isUsed;
     else if (results)
-      await ask({ title: [`${count(failed.length, "face was", "faces were")} not added`], body: results });
+      await ask({
+        title: [`${count(failed.length, "face was", "faces were")} not added`],
+        body: el("div", "stack", results, !person && el("p", "muted", NO_PERSON)),
+      });
+    return isUsed;
   };
 }

@@ -197,8 +197,7 @@ function strangerCard(target, stranger, filters, { picker, unticked }) {
       const choice = await picker.chosen();
       if (!choice) return;
       const followUp = await enrolVisits(target, choice, { ticked, unticked: [...unticked] });
-      picker.set(undefined);
-      await followUp();
+      if (await followUp()) picker.set(undefined);
     } catch (error) {
       problem.show(explain(error));
     }

@@ -2,7 +2,7 @@
 
 import { Code, call, explainAny, hasCode, isAbort, newKey, photo } from "../api.js";
 import { whenOnline } from "../connection.js";
-import { el, fill, named } from "../dom.js";
+import { el, fill, named, setText } from "../dom.js";
 import { portrait, samplePortraits } from "../faces.js";
 import { count } from "../format.js";
 import { change, ignoreMissing, isPersonGone, pages } from "../retries.js";
@@ -72,7 +72,8 @@ export function uploader(view, person, changed) {
 
   function summarise() {
     const added = inState("added").length;
-    summary.textContent = [`${count(added, "photo")} added.`, ...unfinished()].join(" ");
+    const sentences = [...(added ? [`${count(added, "photo")} added.`] : []), ...unfinished()];
+    setText(summary, sentences.join(" ") || "Nothing was added.");
     [card.hidden, clear.hidden] = [!uploads.size, !finished().length];
   }
 

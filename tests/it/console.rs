@@ -207,6 +207,17 @@ async fn every_file_is_served_under_a_strict_policy() {
 }
 
 #[tokio::test]
+async fn browsers_keep_files_only_under_the_name_of_their_contents() {
+    let daemon = Daemon::start();
+    let page = daemon.get("/").await.1;
+    let script = page.split('"').find(|text| text.ends_with("/main.js")).unwrap();
+    let response = http_client().get(format!("{}/{script}", daemon.http)).send().await.unwrap();
+    assert!(response.headers()["cache-control"].to_str().unwrap().contains("immutable"), "{script}");
+    assert_eq!(response.text().await.unwrap(), daemon.get("/static/main.js").await.1);
+    assert_eq!(daemon.get("/static/0123456789abcdef/main.js").await.0, 404);
+}
+
+#[tokio::test]
 async fn crops_and_previews_need_a_viewer_of_their_gallery() {
     let daemon = Daemon::start();
     daemon.enroll("Ann", A).await;

@@ -26,7 +26,12 @@ const CROP_SIZE: Scale = Scale { judgeable: 8.0, enrollable: 15.0, ideal: 40.0 }
 /// See [`sharpness`].
 const SHARPNESS: Scale = Scale { judgeable: 0.36, enrollable: 0.52, ideal: 0.85 };
 /// One, less the size of the [`nose_offset`].
-const FRONTALITY: Scale = Scale { judgeable: -0.1, enrollable: 0.3, ideal: 0.9 };
+const FRONTALITY: Scale = Scale { judgeable: -0.1, enrollable: 0.4, ideal: 0.9 };
+/// The same for a face that the detector is sure of, which may be enrolled up to a full profile. Among turned
+/// faces, its confidence tells how well the network will know the person again, and the angle does not.
+const FRONTALITY_IF_SURE: Scale = Scale { enrollable: 0.0, ..FRONTALITY };
+/// The confidence that counts as sure there. About one profile in three reaches it.
+const SURE: f32 = 0.91;
 /// The detector's confidence, which falls for the back of a head, a covered face or a thing that is no face.
 const CLARITY: Scale = Scale { judgeable: 0.65, enrollable: 0.8, ideal: 0.92 };
 
@@ -65,9 +70,10 @@ pub struct Quality {
 impl Quality {
     /// Judges a detected face, given its size in the original picture and its aligned grey pixels.
     pub(super) fn of_face(face: &Detection, size: f32, grey: &Mat) -> Result<Self> {
+        let frontality = if face.confidence >= SURE { FRONTALITY_IF_SURE } else { FRONTALITY };
         Ok(Self::weigh(&[
             (Flaw::TooSmall, SIZE, size),
-            (Flaw::TurnedAway, FRONTALITY, 1.0 - nose_offset(&face.landmarks).abs()),
+            (Flaw::TurnedAway, frontality, 1.0 - nose_offset(&face.landmarks).abs()),
             (Flaw::Blurred, SHARPNESS, sharpness(grey)?),
             (Flaw::TurnedAway, CLARITY, face.confidence),
         ]))

@@ -114,14 +114,10 @@ async fn a_sheet_of_lfw_people_imports_in_one_command_and_then_changes_nothing()
     for delimiters in [[",", ";"], [";", ","]] {
         let daemon = Daemon::start();
         let (ok, printed) = import(&daemon, as_excel_saves(delimiters[0]), &["--face", "center"]);
-        // One person's photo is nearly a profile, which enrolment refuses. Every other row is enrolled.
-        let failures = Vec::from_iter(printed.lines().filter(|line| line.starts_with("FAILED line")));
-        let is_the_profile = |line: &str| line.contains("pa1a6aca6") && line.contains("turned away");
-        assert!(matches!(failures[..], [line] if is_the_profile(line)), "{printed}");
-        assert!(!ok && printed.contains("146 new"), "{printed}");
+        assert!(ok && printed.contains("147 new"), "{printed}");
         assert_eq!(daemon.json(&["subjects", "show", &people[7].name])[0]["external_id"], "0007");
         let before = changes(&daemon);
-        let (_, printed) = import(&daemon, as_excel_saves(delimiters[1]), &["--face", "center"]);
-        assert!(printed.contains("146 unchanged") && changes(&daemon) == before, "{printed}");
+        let (ok, printed) = import(&daemon, as_excel_saves(delimiters[1]), &["--face", "center"]);
+        assert!(ok && printed.contains("147 unchanged") && changes(&daemon) == before, "{printed}");
     }
 }

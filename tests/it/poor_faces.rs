@@ -92,6 +92,25 @@ async fn masked_faces_do_not_attract_each_other() {
 }
 
 #[tokio::test]
+#[ignore = "needs ../shared"]
+async fn only_clear_profiles_are_enrolled_and_they_attract_no_strangers() {
+    let (daemon, profiles, frontal) = (Daemon::start(), photos("cfp/profiles"), photos("cfp/probes"));
+    let mut own_photos = Vec::new();
+    for (number, (profiles, frontal)) in profiles.iter().zip(&frontal).enumerate() {
+        let photo = std::fs::read(&profiles[0]).unwrap();
+        let verdicts = daemon.try_enroll(&number.to_string(), vec![photo]).await.unwrap().verdicts;
+        own_photos.extend((verdicts[0].outcome() == Outcome::Accepted).then(|| frontal[0].clone()));
+    }
+    let strangers = folders::files(&shared("data/cfp/stranger-profiles")).unwrap();
+    let (right, wrong) =
+        (named(&daemon, &own_photos, |photo| photo).await, named(&daemon, &strangers, |photo| photo).await);
+    let enrolled = own_photos.len();
+    println!("{enrolled} of {} profiles enrolled, {right} then named from the front", profiles.len());
+    println!("{wrong} of {} strangers in profile named", strangers.len());
+    assert!(enrolled > 0 && enrolled * 2 <= profiles.len() && wrong * 400 <= strangers.len());
+}
+
+#[tokio::test]
 async fn somebody_elses_photo_is_refused_unless_forced() {
     let daemon = Daemon::start();
     let mut photos: Vec<_> = (1..=4).map(|photo| faces::photo(faces::A, photo)).collect();

@@ -1,8 +1,11 @@
 //! The few ONNX messages and fields that packs are written with. Decoding drops every other field.
 
+use std::path::Path;
+
 use prost::Message;
 
 use super::PackError;
+use super::error::at;
 
 const IR_VERSION: i64 = 8;
 const OPSET: i64 = 13;
@@ -137,6 +140,11 @@ impl Model {
         Self { ir_version: IR_VERSION, graph, opsets: vec![Opset { domain: String::new(), version: OPSET }] }
     }
 
+    /// Reads an ONNX file.
+    pub fn read(file: &Path) -> Result<Self, PackError> {
+        Self::from_bytes(&std::fs::read(file).map_err(at(file))?)
+    }
+
     /// Parses an ONNX file.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, PackError> {
         Self::decode(bytes).map_err(|error| PackError::Model(error.to_string()))
@@ -186,6 +194,13 @@ impl Graph {
 }
 
 impl Node {
+    /// An attribute that is an integer or a list of them. It is empty if the node lacks it.
+    pub fn integers(&self, name: &str) -> Vec<usize> {
+        let attribute = self.attributes.iter().filter(|attribute| attribute.name == name);
+        let values = attribute.flat_map(|attribute| attribute.integer.iter().chain(&attribute.integers));
+        values.map(|&value| value as usize).collect()
+    }
+
     /// Sets an integer attribute, adding it if need be.
     pub fn set(&mut self, name: &str, value: usize) {
         const INT: i32 = 2;

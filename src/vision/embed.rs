@@ -1,60 +1,66 @@
 //! The embedding network.
 
-use std::path::PathBuf;
-
 use ndarray::Array1;
 use opencv::core::{self, Mat, Scalar};
 
 use super::align::chip_side;
 use super::error::Result;
-use super::runtime::{InputFormat, Runtime, SessionPool};
+use super::network::{Precision, SharedNetwork};
+use super::runtime::{InputFormat, Runtime};
 use super::{Bounds, Effort, View, VisionError};
 use crate::classify::unit;
-use crate::models::{Convention, Embedding};
+use crate::models::{BuiltInNetwork, Convention, Embedding, Pack};
 
 /// The network, for any number of threads.
 pub(super) struct Embedder {
     pub convention: Convention,
     feed: InputFormat,
-    exact: SessionPool,
-    quantised: Option<SessionPool>,
+    exact: SharedNetwork,
+    quantised: Option<SharedNetwork>,
 }
 
 impl Embedder {
     /// Tries the network for video on a blank chip, so that an unsuitable one is refused at the start.
-    pub fn new(runtime: &Runtime, description: &Embedding) -> Result<Self> {
-        let sessions = |file: &PathBuf| SessionPool::new(runtime, file);
-        let embedder = Self {
-            convention: description.convention,
-            feed: feed(description),
-            exact: sessions(&description.file),
-            quantised: description.int8_file.as_ref().map(sessions),
+    pub fn new(runtime: &Runtime, pack: &Pack) -> Result<Self> {
+        let description = pack.embedding()?;
+        let quantised = match (pack.built_in_network(), &description.int8_file) {
+            (_, Some(file)) => Some(SharedNetwork::onnx(runtime, file)),
+            (Some(BuiltInNetwork::MobileFaceNet), _) => {
+                SharedNetwork::own(&description.file, Precision::Int8)?
+            }
+            _ => None,
         };
+        let exact = SharedNetwork::onnx(runtime, &description.file);
+        let embedder =
+            Self { convention: description.convention, feed: feed(&description), exact, quantised };
         let side = chip_side(embedder.convention);
         let image =
             Mat::new_rows_cols_with_default(side as i32, side as i32, core::CV_8UC3, Scalar::default())?;
-        match embedder.output(&View { image, area: Bounds::default() }, Effort::Video) {
+        match embedder.output(&View { image, area: Bounds::default() }, Precision::Int8) {
             Err(VisionError::Runtime(cause)) => Err(VisionError::Runtime(format!(
                 "{} does not turn a 1x3x{side}x{side} input into an embedding: {cause}",
-                embedder.sessions(Effort::Video).file.display()
+                description.int8_file.as_ref().unwrap_or(&description.file).display()
             ))),
             other => other.map(|_| embedder),
         }
     }
 
-    /// The mean of the chips' embeddings, at unit length. Video uses the pack's int8 copy, if it has one.
-    pub fn embed(&self, chips: &[View], effort: Effort) -> Result<Array1<f32>> {
-        let each = chips.iter().map(|chip| checked_unit(self.output(chip, effort)?));
+    /// Video always takes the fastest form of the network. Stills do if that costs them no accuracy.
+    pub fn precision(&self, effort: Effort) -> Precision {
+        let fine = self.quantised.as_ref().is_some_and(SharedNetwork::rounds_finely);
+        if effort == Effort::Video || fine { Precision::Int8 } else { Precision::F32 }
+    }
+
+    /// The mean of the chips' embeddings, at unit length.
+    pub fn embed(&self, chips: &[View], precision: Precision) -> Result<Array1<f32>> {
+        let each = chips.iter().map(|chip| checked_unit(self.output(chip, precision)?));
         let sum = each.reduce(|sum, next| Ok(sum? + next?)).expect("a look has a chip");
         checked_unit(sum?)
     }
 
-    fn output(&self, chip: &View, effort: Effort) -> Result<Array1<f32>> {
-        Ok(self.sessions(effort).first_output(chip, self.feed)?.into())
-    }
-
-    fn sessions(&self, effort: Effort) -> &SessionPool {
-        self.quantised.as_ref().filter(|_| effort == Effort::Video).unwrap_or(&self.exact)
+    fn output(&self, chip: &View, precision: Precision) -> Result<Array1<f32>> {
+        let network = self.quantised.as_ref().filter(|_| precision == Precision::Int8).unwrap_or(&self.exact);
+        Ok(network.run(chip, self.feed)?.into())
     }
 }
 

@@ -14,8 +14,8 @@ use super::liveness::LivenessChecker;
 use super::runtime::Runtime;
 use super::surroundings::{Surroundings, mirrored};
 use super::{
-    Bounds, Detection, Extractor, Finding, Flaw, Picture, Point, Quality, Rotation, View, VisionError,
-    landmarks, pixels,
+    Bounds, Detection, Extractor, Finding, Flaw, Picture, Point, Precision, Quality, Rotation, View,
+    VisionError, landmarks, pixels,
 };
 use crate::models::dlib::ShapePredictor;
 use crate::models::{Convention, DetectorKind, Pack, PackError};
@@ -68,8 +68,8 @@ impl Models {
         Ok(Arc::new(Self {
             detector: pack.detector()?,
             landmarks: ShapePredictor::read(&pack.landmarks()?).map_err(PackError::from)?,
-            embedder: Embedder::new(&runtime, &pack.embedding()?)?,
-            liveness: pack.liveness()?.map(|model| LivenessChecker::new(&runtime, &model)),
+            embedder: Embedder::new(&runtime, pack)?,
+            liveness: pack.liveness()?.map(|model| LivenessChecker::new(&runtime, &model)).transpose()?,
             runtime,
         }))
     }
@@ -174,9 +174,9 @@ impl Vision {
         Ok(self.align(picture, &face, self.models.embedder.convention, Effort::Video)?.0)
     }
 
-    /// One pass of the embedding network over an aligned chip, in the precision that `effort` uses.
-    pub fn embed(&self, chip: &View, effort: Effort) -> Result<Array1<f32>> {
-        self.models.embedder.embed(std::slice::from_ref(chip), effort)
+    /// One pass of the embedding network over an aligned chip.
+    pub fn embed(&self, chip: &View, precision: Precision) -> Result<Array1<f32>> {
+        self.models.embedder.embed(std::slice::from_ref(chip), precision)
     }
 
     /// The look at a face that is taken to be upright. `size` is its size in the original picture.
@@ -194,12 +194,13 @@ impl Vision {
         };
         let (chip, face) = self.align(picture, face, convention, effort)?;
         let grey = align::inner_face(&chip, convention)?;
+        let precision = self.models.embedder.precision(effort);
         let features = match (extractor, effort) {
             (Extractor::Pixels { normalized, .. }, _) => pixel_features(&grey, normalized)?,
-            (Extractor::Embedding, Effort::Video) => self.embed(&chip, effort)?,
+            (Extractor::Embedding, Effort::Video) => self.embed(&chip, precision)?,
             (Extractor::Embedding, Effort::Still) => {
                 let mirror_chip = self.mirror_chip(picture, &face, &chip)?;
-                self.models.embedder.embed(&[chip, mirror_chip], effort)?
+                self.models.embedder.embed(&[chip, mirror_chip], precision)?
             }
         };
         Ok(Look { features, quality: Quality::of_face(&face, size, &grey)? })

@@ -3,15 +3,15 @@
 //! The networks see the face with its surroundings, and go by colour, fine texture and the edges of the paper.
 //! Where those are missing they take real faces for prints, so such a picture is not allowed to accuse anybody.
 
-use ndarray::{Array2, Axis};
 use opencv::core::{self, Mat, MatTraitConst, Size};
 use opencv::imgproc;
 
 use super::error::Result;
+use super::network::{Precision, SharedNetwork};
 use super::quality::fine_detail;
-use super::runtime::{InputFormat, Runtime, SessionPool};
+use super::runtime::{InputFormat, Runtime};
 use super::{Bounds, Detection, Flaw, Picture, Quality, View, VisionError};
-use crate::models::{Channels, LIVENESS_SIDE, LivenessModel, LivenessThresholds};
+use crate::models::{Channels, LIVENESS_SIDE, LivenessModel, LivenessNetwork, LivenessThresholds};
 
 const FEED: InputFormat = InputFormat { channels: Channels::Bgr, mean: 0.0, std: 1.0, multiple: 1 };
 /// The place of a real face among the networks' classes.
@@ -56,15 +56,18 @@ pub enum Finding {
 /// The liveness networks, for any number of threads.
 pub(super) struct LivenessChecker {
     /// Each network, with the size of the area that it sees as a multiple of the face's box.
-    networks: [(SessionPool, f32); 2],
+    networks: [(SharedNetwork, f32); 2],
     thresholds: LivenessThresholds,
 }
 
 impl LivenessChecker {
-    pub fn new(runtime: &Runtime, model: &LivenessModel) -> Self {
-        let networks =
-            model.networks.each_ref().map(|one| (SessionPool::new(runtime, &one.file), one.context as f32));
-        Self { networks, thresholds: model.thresholds }
+    pub fn new(runtime: &Runtime, model: &LivenessModel) -> Result<Self> {
+        let open = |LivenessNetwork { file, context }: &LivenessNetwork| -> Result<_> {
+            let own = SharedNetwork::own(file, Precision::F32)?;
+            Ok((own.unwrap_or_else(|| SharedNetwork::onnx(runtime, file)), *context as f32))
+        };
+        let [near, wide] = &model.networks;
+        Ok(Self { networks: [open(near)?, open(wide)?], thresholds: model.thresholds })
     }
 
     /// Checks a face, given the quality of a look at it in the same picture.
@@ -135,18 +138,26 @@ fn brightening(view: &View) -> f32 {
 /// How far the colours are from what their brightness alone predicts, as a root mean square in levels. It is
 /// near zero for a grey picture, and also for a tinted one, as many night cameras give.
 fn colourfulness(view: &View) -> f32 {
-    let colours = Array2::from(view.pixels().to_vec()).mapv(f32::from);
-    let colours = &colours - colours.sum_axis(Axis(0)) / colours.nrows() as f32;
-    let brightness = colours.sum_axis(Axis(1));
-    let tint = brightness.dot(&colours) / brightness.dot(&brightness).max(1.0);
-    let unexplained = colours - brightness.insert_axis(Axis(1)) * tint;
-    unexplained.pow2().mean().unwrap_or_default().sqrt()
+    // Each colour is regressed on the brightness, which takes only the colours' covariances.
+    let (mut sums, mut products) = ([0u64; 3], [[0u64; 3]; 3]);
+    for pixel in view.pixels().iter().map(|pixel| pixel.map(u64::from)) {
+        for a in 0..3 {
+            sums[a] += pixel[a];
+            (0..3).for_each(|b| products[a][b] += pixel[a] * pixel[b]);
+        }
+    }
+    let count = view.pixels().len() as f64;
+    let scatter = |a: usize, b: usize| products[a][b] as f64 - (sums[a] * sums[b]) as f64 / count;
+    let with_brightness = [0, 1, 2].map(|a| (0..3).map(|b| scatter(a, b)).sum::<f64>());
+    let brightness = with_brightness.iter().sum::<f64>().max(1.0);
+    let unexplained: f64 = (0..3).map(|a| scatter(a, a) - with_brightness[a].powi(2) / brightness).sum();
+    (unexplained.max(0.0) / (3.0 * count)).sqrt() as f32
 }
 
-fn real_probability(network: &SessionPool, input: &View, gain: f32) -> Result<f64> {
+fn real_probability(network: &SharedNetwork, input: &View, gain: f32) -> Result<f64> {
     let mut image = Mat::default();
     input.image.convert_to(&mut image, core::CV_8U, gain.into(), 0.0)?;
-    let classes = network.first_output(&View { image, area: input.area }, FEED)?;
+    let classes = network.run(&View { image, area: input.area }, FEED)?;
     let probability =
         classes.get(REAL_CLASS).map(|&value| f64::from(value)).filter(|value| (0.0..=1.0).contains(value));
     probability.ok_or_else(|| VisionError::Runtime("the liveness network gives no probability".into()))

@@ -1,6 +1,8 @@
 //! Pixels to features: decode, detect, align, judge quality, embed, check liveness.
 
 mod align;
+#[cfg(target_arch = "x86_64")]
+mod cnn;
 mod crop;
 mod detect;
 mod embed;
@@ -11,6 +13,7 @@ mod geometry;
 mod impairment;
 mod landmarks;
 mod liveness;
+mod network;
 mod picture;
 pub mod pixels;
 mod quality;
@@ -28,6 +31,7 @@ pub use extractor::{Extractor, UnknownExtractor};
 pub use geometry::{Bounds, Choice, Detection, Point, Similarity};
 pub use impairment::Impairment;
 pub use liveness::Finding;
+pub use network::Precision;
 pub use picture::{MAX_PIXELS, MAX_SIDE, Picture, PixelFormat, Rotation, Source, View};
 pub use quality::{Flaw, Quality};
 pub use ranges::RangeSurvey;

@@ -1,6 +1,6 @@
 //! ONNX Runtime, set up to run each network on the calling thread.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::ptr::null_mut;
 
 use ort::environment::Environment;
@@ -64,6 +64,13 @@ pub(super) struct InputFormat {
     pub multiple: usize,
 }
 
+impl InputFormat {
+    /// Where each of the network's colours lies in a view's pixel.
+    pub fn order(self) -> [usize; 3] {
+        if self.channels == Channels::Bgr { [0, 1, 2] } else { [2, 1, 0] }
+    }
+}
+
 /// A network with one image as its input.
 pub(super) struct Network {
     session: Session,
@@ -81,9 +88,8 @@ impl Network {
         let [width, height] = view.sides().map(|side| side.next_multiple_of(feed.multiple));
         self.input.clear();
         self.input.resize(3 * width * height, 0.0);
-        let order = if feed.channels == Channels::Bgr { [0, 1, 2] } else { [2, 1, 0] };
         let gain = feed.std.recip();
-        for (plane, channel) in self.input.chunks_exact_mut(width * height).zip(order) {
+        for (plane, channel) in self.input.chunks_exact_mut(width * height).zip(feed.order()) {
             for (row, pixels) in plane.chunks_exact_mut(width).zip(view.pixels().chunks_exact(columns)) {
                 for (value, pixel) in row.iter_mut().zip(pixels) {
                     *value = (f32::from(pixel[channel]) - feed.mean) * gain;
@@ -95,33 +101,9 @@ impl Network {
     }
 }
 
-/// One network for any number of threads.
-///
-/// A session runs on one thread at a time and has its own copy of the weights. So threads borrow them, and
-/// there are only as many as have ever been in use at once.
-pub(super) struct SessionPool {
-    runtime: Runtime,
-    pub file: PathBuf,
-    idle: Mutex<Vec<Network>>,
-}
-
-impl SessionPool {
-    pub fn new(runtime: &Runtime, file: &Path) -> Self {
-        Self { runtime: runtime.clone(), file: file.to_owned(), idle: Mutex::default() }
-    }
-
-    pub fn first_output(&self, view: &View, feed: InputFormat) -> Result<Vec<f32>> {
-        // Opening one briefly takes several times its size, so the lock lets only one open at a time.
-        let mut network = self.idle.lock().pop().map_or_else(|| self.runtime.open(&self.file), Ok)?;
-        let output = network.run(view, feed)?[0].try_extract_tensor::<f32>()?.1.to_vec();
-        self.idle.lock().push(network);
-        Ok(output)
-    }
-}
-
 /// Loading a network makes and frees several copies of its weights. jemalloc would keep those pages for some
 /// seconds, during which the next network's copies add to the process's peak.
-fn release_freed_memory() {
+pub(super) fn release_freed_memory() {
     // 4096 is jemalloc's index for all arenas.
     let command = c"arena.4096.purge";
     // SAFETY: the command reads and writes no values, and only returns free pages to the system.

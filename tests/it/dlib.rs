@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ndarray::Array1;
-use rlrc::vision::{Bounds, Choice, Effort, Picture, PixelFormat, Rotation, Source, dlib_chip};
+use rlrc::vision::{Bounds, Effort, Picture, PixelFormat, Precision, Rotation, Source, dlib_chip};
 
 use crate::support::fallback::{self, vision};
 use crate::support::footage::{open, photos};
@@ -64,7 +64,7 @@ fn landmarks_chips_and_embeddings_agree_with_dlib() {
         let (format, data) = (PixelFormat::Bgr, their_chip.into());
         let source = Source::Raw { format, width: CHIP_SIDE, height: CHIP_SIDE, stride: 0, data };
         let mut chip = Picture::open(source, Rotation::None).unwrap();
-        let embedding = vision.embed(&chip.view(&chip.bounds(), 1.0).unwrap(), Effort::Still).unwrap();
+        let embedding = vision.embed(&chip.view(&chip.bounds(), 1.0).unwrap(), Precision::F32).unwrap();
         let expected = Array1::from(answer.embedding);
         let errors = (&expected / expected.dot(&expected).sqrt() - embedding).mapv(f32::abs);
 
@@ -76,23 +76,6 @@ fn landmarks_chips_and_embeddings_agree_with_dlib() {
     assert!(worst[0] <= 0.501 && worst[1] < 0.8 && worst[2] < 1e-5, "{worst:?}");
 }
 
-#[test]
-#[ignore = "needs ../shared"]
-fn int8_embeddings_match_f32() {
-    let mut vision = vision();
-    // The int8 ranges were fitted on other photos than these.
-    let cosine = |person: &Vec<PathBuf>| {
-        let mut picture = open(&person[0]);
-        let face = Choice::Center.pick(&vision.detect(&mut picture).unwrap(), &picture).unwrap();
-        let chip = vision.chip(&mut picture, &face).unwrap();
-        vision.embed(&chip, Effort::Video).unwrap().dot(&vision.embed(&chip, Effort::Still).unwrap())
-    };
-    let cosines: Array1<f32> = photos("lfw/probes").iter().map(cosine).collect();
-    let (mean, least) = (cosines.mean().unwrap(), cosines.iter().copied().fold(1.0, f32::min));
-    println!("{} faces: mean cosine {mean}, least {least}", cosines.len());
-    assert!(mean > 0.999 && mean < 0.99999 && least > 0.995, "mean {mean}, least {least}");
-}
-
 /// Runs itself again on an emulated processor with AVX2 and no VNNI, where careless int8 products saturate.
 #[test]
 #[cfg(target_arch = "x86_64")]
@@ -101,7 +84,7 @@ fn int8_embeddings_are_the_same_without_vnni() {
     const EXPECTED: &str = "RLRC_TEST_EXPECTED_EMBEDDING";
     let (vision, mut picture) = (vision(), open(&photos("lfw/probes")[0][0]));
     let shape = vision.landmarks(&mut picture, &square(), Effort::Video).unwrap();
-    let embedding = vision.embed(&dlib_chip(&mut picture, &shape).unwrap(), Effort::Video).unwrap();
+    let embedding = vision.embed(&dlib_chip(&mut picture, &shape).unwrap(), Precision::Int8).unwrap();
     if let Ok(expected) = std::env::var(EXPECTED) {
         assert!(is_x86_feature_detected!("avx2") && !is_x86_feature_detected!("avxvnni"));
         let cosine = Array1::from(serde_json::from_str::<Vec<f32>>(&expected).unwrap()).dot(&embedding);

@@ -6,7 +6,7 @@ use std::process::Command;
 use ndarray::Array1;
 use rlrc::classify::unit;
 use rlrc::models::{BuiltInNetwork, Pack};
-use rlrc::vision::{Choice, Effort};
+use rlrc::vision::{Choice, Precision};
 
 use crate::support::footage::{default_pack, open, photos, vision};
 use crate::support::{provided, shared};
@@ -28,7 +28,7 @@ fn embeddings_agree_with_an_independent_conversion() {
         let chip = vision.chip(&mut picture, &face).unwrap();
         std::fs::write(files.push_mut(folder.path().join(format!("{number}.png"))), chip.png().unwrap())
             .unwrap();
-        ours.push(vision.embed(&chip, Effort::Still).unwrap());
+        ours.push(vision.embed(&chip, Precision::F32).unwrap());
     }
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/oracles/embed_chips.py");
     let output = python().arg(script).arg(network).args(files).output().unwrap();

@@ -8,7 +8,9 @@ use opencv::core::{Mat, Size};
 use opencv::imgproc;
 use opencv::prelude::*;
 use rlrc::folders;
-use rlrc::vision::{Choice, Crop, Detection, Effort, Extractor, Flaw, Look, Picture, Vision, pixels};
+use rlrc::vision::{
+    Choice, Crop, Detection, Effort, Extractor, Flaw, Look, Picture, Precision, Vision, pixels,
+};
 
 use crate::support::fallback;
 use crate::support::footage::{
@@ -149,6 +151,25 @@ fn ordinary_photos_can_be_enrolled() {
         }
         println!("{flawed} of {count} have a flaw");
         assert!(flawed * 100 <= count, "{flawed} of {count}");
+    }
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn int8_embeddings_match_f32() {
+    // MobileFaceNet has a form in int8 only on x86-64.
+    for mut vision in [fallback::vision()].into_iter().chain(cfg!(target_arch = "x86_64").then(vision)) {
+        // ResNet-29's ranges were fitted on other photos than these.
+        let cosine = |person: &Vec<std::path::PathBuf>| {
+            let mut picture = open(&person[0]);
+            let face = Choice::Center.pick(&vision.detect(&mut picture).unwrap(), &picture).unwrap();
+            let chip = vision.chip(&mut picture, &face).unwrap();
+            vision.embed(&chip, Precision::Int8).unwrap().dot(&vision.embed(&chip, Precision::F32).unwrap())
+        };
+        let cosines: Array1<f32> = footage::photos("lfw/probes").iter().map(cosine).collect();
+        let (mean, least) = (cosines.mean().unwrap(), cosines.iter().copied().fold(1.0, f32::min));
+        println!("{} faces: mean cosine {mean}, least {least}", cosines.len());
+        assert!(mean > 0.999 && mean < 0.99999 && least > 0.995, "mean {mean}, least {least}");
     }
 }
 

@@ -12,8 +12,8 @@ use crate::eval::EvalError;
 use crate::eval::dataset::Dataset;
 use crate::folders;
 use crate::vision::{
-    Choice, Detection, Effort, Extractor, Impairment, Look, Models, Picture, Rotation, Source, Vision,
-    VisionError,
+    Choice, Detection, Effort, Extractor, Impairment, Look, Models, Picture, Precision, Rotation, Source,
+    Vision, VisionError,
 };
 
 /// A thread opens the networks once for this many photos.
@@ -101,7 +101,7 @@ impl PhotoReader<'_> {
         let impaired = self.each_face(&paths, |vision, picture, face, position| {
             let chip = vision.chip(picture, face)?;
             let embed =
-                |impairment: Impairment| vision.embed(&impairment.apply(&chip, position)?, Effort::Still);
+                |impairment: Impairment| vision.embed(&impairment.apply(&chip, position)?, Precision::F32);
             Impairment::ALL.into_iter().map(embed).collect::<Result<Vec<_>, _>>()
         })?;
         for (person, features) in study.people.iter_mut().zip(impaired) {

@@ -21,6 +21,9 @@ pub enum Action {
     SetRetention,
     CreateToken,
     RevokeToken,
+    AddCamera,
+    UpdateCamera,
+    RemoveCamera,
     Restore,
 }
 
@@ -47,6 +50,9 @@ impl Action {
             Self::SetRetention => "set-retention",
             Self::CreateToken => "create-token",
             Self::RevokeToken => "revoke-token",
+            Self::AddCamera => "add-camera",
+            Self::UpdateCamera => "update-camera",
+            Self::RemoveCamera => "remove-camera",
             Self::Restore => "restore",
         }
     }

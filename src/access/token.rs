@@ -27,7 +27,7 @@ pub enum Permission {
     View,
     /// Change who is enrolled.
     Edit,
-    /// Change what is not within one gallery: the list of galleries, tokens and backups.
+    /// Change what is not within one gallery: the list of galleries, tokens, managed cameras and backups.
     Manage,
 }
 

@@ -75,8 +75,8 @@ enum Command {
     Compare(identify::CompareArgs),
     /// Name the faces in a video, a camera or a folder of frames
     Stream(Box<stream::Args>),
-    /// List the cameras, with their frame rates and drops
-    Cameras(cameras::Args),
+    /// List the cameras with their states; add, test, change and remove those that the daemon runs
+    Cameras(Box<cameras::Args>),
     /// Print who appears and leaves, as it happens
     Events(events::Args),
     /// List who came and when, and show attendance
@@ -149,7 +149,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Detect(args) => block_on(identify::detect(args)),
         Command::Compare(args) => block_on(identify::compare(args)),
         Command::Stream(args) => block_on(stream::run(*args)),
-        Command::Cameras(args) => block_on(cameras::run(args)),
+        Command::Cameras(args) => block_on(cameras::run(*args)),
         Command::Events(args) => block_on(events::run(args)),
         Command::Completions(args) => completions::run(args),
         Command::History(args) => block_on(history::run(*args)),

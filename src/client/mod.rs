@@ -18,6 +18,7 @@ use tonic::{Request, Status};
 use crate::ingest::{self, FrameContent, FrameError, SourceFrame};
 use crate::proto::access_service_client::AccessServiceClient;
 use crate::proto::backup_service_client::BackupServiceClient;
+use crate::proto::camera_service_client::CameraServiceClient;
 use crate::proto::events_service_client::EventsServiceClient;
 use crate::proto::gallery_service_client::GalleryServiceClient;
 use crate::proto::history_service_client::HistoryServiceClient;
@@ -79,6 +80,11 @@ impl Client {
     /// Events and cameras.
     pub fn events(&self) -> EventsServiceClient<Transport> {
         EventsServiceClient::new(self.transport()).max_decoding_message_size(LARGEST_UPLOAD)
+    }
+
+    /// The cameras that the daemon runs itself.
+    pub fn cameras(&self) -> CameraServiceClient<Transport> {
+        CameraServiceClient::new(self.transport()).max_decoding_message_size(LARGEST_UPLOAD)
     }
 
     /// Visits.

@@ -12,6 +12,7 @@ use super::visit::{MAX_GAP, OpenVisit, RUN_BITS, first_id_at};
 use crate::gallery::Galleries;
 use crate::id::{SubjectId, VisitId};
 use crate::pipeline::Liveness;
+use crate::pipeline::camera::Portrait;
 use crate::store::rows;
 use crate::store::visits::Visit;
 
@@ -137,6 +138,15 @@ impl VisitBuffer {
             entry.visit.set_subject(row.linked_id.filter(|_| row.named).map(SubjectId));
             entry.visit.confirmed = true;
         }
+    }
+
+    /// Takes in a visit that the database has, so that a track here can continue it.
+    pub fn reopen(&self, row: &Visit, portrait: Portrait) {
+        let visit = OpenVisit::reopened(row, portrait);
+        let (written, group) = (Some(Revision::of(&visit)), Some(row.group_id));
+        let mut state = self.state.lock();
+        let entry = state.entries.entry(visit.id()).or_insert(Entry { visit, written, group, sent: true });
+        entry.visit.ended = entry.visit.ended.max(row.ended);
     }
 
     /// Forgets visits that the database does not have, or no longer has.

@@ -16,4 +16,4 @@ pub use days::{CalendarError, Day, Days};
 pub use recorder::{StreamKind, VisitRecorder};
 pub use retention::{HistoryConfig, Retention};
 pub use strangers::StrangerIndex;
-pub use visit::{OpenVisit, first_id_at};
+pub use visit::{MAX_GAP, OpenVisit, first_id_at};

@@ -10,9 +10,10 @@ use crate::name::Name;
 use crate::pipeline::Liveness;
 use crate::pipeline::camera::Portrait;
 use crate::store::rows;
+use crate::store::visits::Visit;
 
 /// Tracks of one person on one camera are one visit if they are no further apart than this.
-pub(super) const MAX_GAP: Duration = Duration::from_secs(30);
+pub const MAX_GAP: Duration = Duration::from_secs(30);
 
 /// A visit's id is the milliseconds since this moment, which is the start of 2025...
 const ID_EPOCH_MICROS: i64 = 1_735_689_600_000_000;
@@ -64,6 +65,31 @@ pub struct OpenVisit {
 }
 
 impl OpenVisit {
+    /// A live camera's stored visit, as one that a new track may continue. It is not known whether its `unknown`
+    /// event was raised, and a second one does less harm than none.
+    pub(super) fn reopened(row: &Visit, portrait: Portrait) -> Self {
+        let link_key = row.link_key[..].try_into().unwrap_or_else(|_| rand::random());
+        Self {
+            reference: VisitRef { id: VisitId(row.id), link_key },
+            gallery: GalleryId(row.gallery_id),
+            camera: Name::stored(&row.camera),
+            live: true,
+            started: row.started,
+            ended: row.ended,
+            portrait: Arc::new(portrait),
+            pictured: row.pictured,
+            subject: row.linked_id.filter(|_| row.named).map(SubjectId),
+            erased_with: row.linked_id.map(SubjectId),
+            liveness: Liveness::ALL.into_iter().find(|liveness| liveness.name() == row.liveness),
+            confirmed: row.confirmed,
+            judged: true,
+            announced: false,
+            // It is of no open stream, so the clock on the wall measures the gap.
+            last_frame: Some((rand::random(), Duration::ZERO)),
+            hold: Arc::default(),
+        }
+    }
+
     /// Its id.
     pub fn id(&self) -> VisitId {
         self.reference.id

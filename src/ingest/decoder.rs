@@ -30,6 +30,8 @@ pub struct FrameDecoder {
     units: i64,
     ready: VecDeque<(FrameStamp, Result<Ready, FrameError>)>,
     dropped: u32,
+    /// Why a live video's latest unit gave no picture, unless a picture has come since.
+    loss: Option<VideoError>,
 }
 
 /// One frame, ready to be looked at.
@@ -60,6 +62,7 @@ impl FrameDecoder {
             units: 0,
             ready: VecDeque::new(),
             dropped: 0,
+            loss: None,
         }
     }
 
@@ -85,6 +88,11 @@ impl FrameDecoder {
     /// Whether [`FrameDecoder::pop`] has nothing to give.
     pub fn is_empty(&self) -> bool {
         self.ready.is_empty()
+    }
+
+    /// Why live video has given no picture since the last call, if that is so. Such units get no result.
+    pub fn take_loss(&mut self) -> Option<VideoError> {
+        self.loss.take()
     }
 
     /// The next frame, in the order in which they were taken.
@@ -157,7 +165,7 @@ impl FrameDecoder {
     /// A frame that gives no picture is a drop in live mode, and an error in complete mode.
     fn lose(&mut self, stamp: FrameStamp, why: VideoError) {
         match self.delivery {
-            DeliveryMode::Live => self.dropped = self.dropped.wrapping_add(1),
+            DeliveryMode::Live => (self.dropped, self.loss) = (self.dropped.wrapping_add(1), Some(why)),
             DeliveryMode::Complete => self.ready.push_back((stamp, Err(why.into()))),
         }
     }
@@ -166,6 +174,7 @@ impl FrameDecoder {
         if self.delivery == DeliveryMode::Live {
             self.dropped = self.dropped.wrapping_add(self.ready.drain(..).count() as u32);
         }
+        self.loss = None;
         self.ready.push_back((stamp, ready));
     }
 }

@@ -28,7 +28,8 @@ const QUICK_PAUSE: Duration = Duration::from_millis(30);
 const SLOW_PAUSE: Duration = Duration::from_millis(390);
 
 /// Which faces may be named.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum LivenessRule {
     /// Any face. Nothing is checked.
     #[default]

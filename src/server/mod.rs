@@ -46,6 +46,7 @@ pub async fn run(
     http: Listener,
     shutdown: impl Future<Output = ()>,
 ) -> io::Result<()> {
+    service.start_cameras();
     let (api, health) = grpc::routes(service, http.socket.local_addr()?.port());
     let apis = json_api::routes(service, api.clone()).merge(compreface::routes(service));
     let protected = console::routes().merge(apis).layer(axum::middleware::map_response(browser::protect));

@@ -47,7 +47,9 @@ fn code(error: &Error) -> Code {
         Error::Denied(_) => Code::PermissionDenied,
         Error::Name(_) | Error::Cursor(_) | Error::BadRequest(_) | Error::Backup(_) => Code::InvalidArgument,
         Error::NotFound(..) => Code::NotFound,
-        Error::Exists(..) | Error::SimilarName { .. } | Error::Replaced => Code::AlreadyExists,
+        Error::Exists(..) | Error::SimilarName { .. } | Error::Replaced | Error::ManagedCameraId(_) => {
+            Code::AlreadyExists
+        }
         Error::Unusable(Unusable::Upgrading { .. }) => Code::Unavailable,
         Error::Precondition(_) | Error::Unusable(_) => Code::FailedPrecondition,
         Error::TooMany(..) | Error::TooLarge(_) | Error::MessageRefused(_) => Code::ResourceExhausted,
@@ -83,7 +85,9 @@ fn reason(error: &Error) -> Option<ErrorReason> {
         Error::Precondition(Precondition::UnlikeSubjects) => ErrorReason::UnlikeSubjects,
         Error::Exists("subject", _) | Error::SimilarName { .. } => ErrorReason::NameTaken,
         Error::Precondition(Precondition::NoLivenessNetworks) => ErrorReason::NoLivenessNetworks,
-        Error::Precondition(Precondition::GalleryNotEmpty(_)) => ErrorReason::GalleryNotEmpty,
+        Error::Precondition(Precondition::GalleryNotEmpty(_) | Precondition::GalleryHasCameras(_)) => {
+            ErrorReason::GalleryNotEmpty
+        }
         Error::Precondition(Precondition::PeopleEnrolled) => ErrorReason::PeopleEnrolled,
         Error::Precondition(
             Precondition::SightingChanged { .. }

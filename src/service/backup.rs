@@ -66,6 +66,7 @@ async fn write_backup(
     file.extend(reader.galleries().await?.into_iter().map(Record::Gallery));
     file.extend(reader.visits().retentions().await?.into_iter().map(Record::Retention));
     file.extend(reader.tokens().await?.into_iter().map(Record::Token));
+    file.extend(reader.cameras().await?.into_iter().map(Record::Camera));
     let mut after = 0;
     while let Some(people) = reader.next_people(&mut after).await? {
         for mut person in people {

@@ -8,7 +8,7 @@ use crate::classify::open_set::RateError;
 use crate::events::BadCursor;
 use crate::gallery::Unusable;
 use crate::history::CalendarError;
-use crate::ingest::FrameError;
+use crate::ingest::{AddressError, FrameError, SettingError};
 use crate::memory::OverBudget;
 use crate::name::{Name, NameError};
 use crate::store::StoreError;
@@ -50,6 +50,8 @@ pub enum Error {
     Busy,
     #[error("a newer stream with the same camera id has replaced this one")]
     Replaced,
+    #[error("the daemon runs a camera {:?} itself, so a stream needs another id", &**.0)]
+    ManagedCameraId(Name),
     #[error("the client sent nothing for {} seconds", .0.as_secs())]
     ClientNotSending(Duration),
     #[error("the client read nothing for {} seconds", .0.as_secs())]
@@ -125,6 +127,14 @@ pub enum BadRequest {
         .0.x, .0.y, .0.width, .0.height
     )]
     Zone(Bounds),
+    #[error(transparent)]
+    Source(#[from] AddressError),
+    #[error(transparent)]
+    SourceSetting(#[from] SettingError),
+    #[error("the camera id is a URL, which could put a password in the metrics")]
+    CameraIdIsUrl,
+    #[error("a device takes no user name or password")]
+    DeviceLogin,
     #[error("the content type must be {0}")]
     ContentType(&'static str),
     #[error("the request is not valid: {0}")]
@@ -140,6 +150,8 @@ pub enum Precondition {
     DefaultGallery,
     #[error("the gallery has {0} subjects, and the request does not force their erasure")]
     GalleryNotEmpty(usize),
+    #[error("the daemon runs {0} of the gallery's cameras, and the request does not force their erasure")]
+    GalleryHasCameras(usize),
     #[error("people are enrolled here, and the request does not say to replace them")]
     PeopleEnrolled,
     #[error("{:?} has no samples to compare with", &**.0)]

@@ -90,7 +90,7 @@ impl GalleryAdmin {
         set.await?.after.gallery(&name)
     }
 
-    /// Erases a gallery. One that has subjects needs `force`.
+    /// Erases a gallery. One that has subjects or managed cameras needs `force`.
     pub async fn delete(&self, caller: &Caller, name: &str, force: bool) -> Result<(), Error> {
         let name = gallery_name(caller, Permission::Manage, name)?;
         if &*name == gallery::DEFAULT {
@@ -100,6 +100,10 @@ impl GalleryAdmin {
             let gallery = change.before.gallery(&name)?;
             if gallery.subject_count() > 0 && !force {
                 return Err(Precondition::GalleryNotEmpty(gallery.subject_count()).into());
+            }
+            let cameras = change.before.cameras.iter().filter(|camera| camera.gallery == gallery.id).count();
+            if cameras > 0 && !force {
+                return Err(Precondition::GalleryHasCameras(cameras).into());
             }
             Ok(change.writer.delete_gallery(gallery.id).await?)
         });

@@ -7,7 +7,6 @@ use metrics::{counter, describe_counter, describe_gauge, gauge};
 
 use super::{Error, Service};
 use crate::access::{Caller, Permission};
-use crate::pipeline::LivenessRule;
 
 /// The daemon's CPU time so far, and its resident bytes.
 pub fn usage(caller: &Caller) -> Result<(Duration, u64), Error> {
@@ -19,7 +18,6 @@ impl Service {
     /// Records the daemon's present state with the current recorder.
     pub fn record_state(&self) {
         let snapshot = self.replica.snapshot();
-        let cameras = self.cameras.live();
         set("rlrc_ready", "Whether the daemon is fit to take cameras.", self.readiness().is_ok().into());
         set("rlrc_open_streams", "Open camera streams.", self.streams.open.in_use() as f64);
         set("rlrc_open_watchers", "Open event streams.", self.events.watchers.in_use() as f64);
@@ -60,26 +58,7 @@ impl Service {
             gauge!("rlrc_gallery_usable", &labels).set(f64::from(gallery.recipe().is_ok()));
         }
 
-        describe_gauge!("rlrc_camera_last_frame_age_seconds", "Time since each live camera's last frame.");
-        describe_gauge!("rlrc_camera_connected", "Whether each live camera has an open stream.");
-        describe_gauge!("rlrc_camera_liveness_checked", "Whether each live camera's faces are checked.");
-        describe_counter!(
-            "rlrc_camera_frames_processed_total",
-            "Frames of each live camera that got a result."
-        );
-        describe_counter!(
-            "rlrc_camera_frames_dropped_total",
-            "Frames of each live camera that were passed over."
-        );
-        for camera in cameras {
-            let labels = [("gallery", camera.gallery.to_string()), ("camera", camera.id.to_string())];
-            gauge!("rlrc_camera_last_frame_age_seconds", &labels).set(camera.last_frame.elapsed());
-            gauge!("rlrc_camera_connected", &labels).set(f64::from(camera.connected));
-            gauge!("rlrc_camera_liveness_checked", &labels)
-                .set(f64::from(camera.liveness != LivenessRule::Off));
-            counter!("rlrc_camera_frames_processed_total", &labels).absolute(camera.processed);
-            counter!("rlrc_camera_frames_dropped_total", &labels).absolute(camera.dropped);
-        }
+        self.cameras.record_metrics();
     }
 }
 

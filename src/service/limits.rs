@@ -19,6 +19,13 @@ pub const MAX_GALLERIES: usize = 1_000;
 pub const MAX_TOKENS: usize = 10_000;
 /// Camera ids bound to one token, or previewed by one request.
 pub const MAX_CAMERAS_PER_REQUEST: usize = 1_024;
+/// Cameras that the daemons of one site run themselves. Each takes a thread.
+pub const MAX_MANAGED_CAMERAS: usize = 500;
+/// The bytes of such a camera's source, and of its other settings. Every replica holds them.
+pub const MAX_SOURCE_BYTES: usize = 2_048;
+pub const MAX_CAMERA_SETTINGS_BYTES: usize = 32 << 10;
+/// Tests of cameras at once.
+pub const MAX_CAMERA_TESTS: usize = 16;
 /// Zones to watch or ignore in one stream.
 pub const MAX_ZONES: usize = 64;
 /// Items on one page of a listing.

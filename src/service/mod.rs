@@ -52,7 +52,7 @@ pub use upload_queue::{UploadQueue, UploadTurn};
 use self::access::Access;
 use self::background::BackgroundWork;
 use self::backup::Backups;
-use self::cameras::Cameras;
+use self::cameras::{CameraAdmin, Cameras};
 use self::enroll::Enrollment;
 use self::events::Events;
 use self::galleries::GalleryAdmin;
@@ -108,6 +108,8 @@ pub struct Service {
     pub streams: Arc<Streams>,
     /// The cameras' health and previews.
     pub cameras: Cameras,
+    /// The cameras that the daemon runs itself.
+    pub camera_admin: CameraAdmin,
     /// Following events.
     pub events: Events,
     /// Galleries as wholes.
@@ -164,6 +166,7 @@ impl Service {
         tasks.spawn_until_stopped(galleries.clone().upgrade_galleries());
         Ok(Arc::new(Self {
             recognition: Recognition::new(replica.clone(), stills.clone(), &models),
+            camera_admin: CameraAdmin::new(replica.clone(), cameras.clone(), streams.clone(), stills.clone()),
             streams,
             cameras,
             events,
@@ -178,6 +181,11 @@ impl Service {
             replica,
             tasks,
         }))
+    }
+
+    /// Starts the managed cameras. Call it once, when whatever follows the feed is ready for their events.
+    pub fn start_cameras(&self) {
+        self.tasks.spawn(self.camera_admin.supervisor().run(self.tasks.stopping.clone()));
     }
 
     /// Whether cameras should be sent here.

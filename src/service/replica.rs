@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 
+use super::cameras::ManagedCameras;
 use super::tasks::compute;
 use super::{Error, request};
 use crate::access::{Action, Caller, Denied, Keyring, Permission, Token};
@@ -24,8 +25,11 @@ use crate::store::{ANSWER_TIMEOUT, Reader, Store, StoreError, within};
 const MAX_CHANGES_TO_CATCH_UP: i64 = 10_000;
 /// Changed subjects are read and fitted this many at a time, which bounds the memory that it takes.
 const SUBJECTS_PER_FIT: usize = 256;
+/// The changes after which the managed cameras are read again.
+const CAMERA_CHANGES: [Action; 4] =
+    [Action::AddCamera, Action::UpdateCamera, Action::RemoveCamera, Action::DeleteGallery];
 
-/// The galleries and tokens at one version of the database.
+/// The galleries, tokens and managed cameras at one version of the database.
 #[derive(Clone, Default)]
 pub struct Snapshot {
     pub version: i64,
@@ -34,6 +38,7 @@ pub struct Snapshot {
     change: Option<i64>,
     pub galleries: Galleries,
     pub keyring: Arc<Keyring>,
+    pub cameras: Arc<ManagedCameras>,
 }
 
 impl Snapshot {
@@ -186,7 +191,11 @@ impl Replica {
             let (visits, before, after) = (self.visits.clone(), held.galleries.clone(), galleries.clone());
             compute(move || visits.erase_deleted(&before, &after, &deleted)).await?;
         }
-        self.publish(galleries, keyring, reader).await
+        let mut cameras = held.cameras.clone();
+        if has_any(changes, &CAMERA_CHANGES) {
+            cameras = Arc::new(ManagedCameras::load(reader.cameras().await?)?);
+        }
+        self.publish(galleries, keyring, cameras, reader).await
     }
 
     /// Reads everything again, because anything may have changed.
@@ -201,7 +210,8 @@ impl Replica {
             (galleries, page) = (fitted?, read?);
         }
         self.visits.clear();
-        self.publish(galleries, keyring, reader).await
+        let cameras = Arc::new(ManagedCameras::load(reader.cameras().await?)?);
+        self.publish(galleries, keyring, cameras, reader).await
     }
 
     /// Makes these the current snapshot, at the version that `reader` sees.
@@ -209,11 +219,12 @@ impl Replica {
         &self,
         galleries: Galleries,
         keyring: Arc<Keyring>,
+        cameras: Arc<ManagedCameras>,
         reader: &mut Reader,
     ) -> Result<(), Error> {
         let version = reader.version().await?;
         let change = reader.last_change().await?.map(|change| change.id);
-        self.current.store(Arc::new(Snapshot { version, change, galleries, keyring }));
+        self.current.store(Arc::new(Snapshot { version, change, galleries, keyring, cameras }));
         Ok(())
     }
 }

@@ -10,6 +10,7 @@ use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 
 use super::backup::{Backups, CLIENT_TIMEOUT};
+use super::cameras::{ManagedCamera, keep_cameras};
 use super::change::Change;
 use super::replica::Snapshot;
 use super::tasks::compute;
@@ -39,8 +40,8 @@ struct IncomingBackup {
 }
 
 impl Backups {
-    /// Replaces all galleries with those in a backup file, and adds its tokens and audit log. Returns the
-    /// counts of subjects and samples.
+    /// Replaces all galleries with those in a backup file, and adds its tokens, cameras and audit log.
+    /// Returns the counts of subjects and samples.
     pub async fn restore(&self, caller: &Caller, pieces: RestorePieces) -> Result<(usize, usize), Error> {
         caller.token.may(Permission::Manage)?;
         let _slot = self.restores.take()?;
@@ -127,6 +128,7 @@ impl IncomingBackup {
                 other => other.into(),
             })?;
         }
+        keep_cameras(change).await?;
         // The release that wrote such a file kept faces for an hour, and its galleries go on doing so.
         for gallery in change.writer.galleries().await?.iter().filter(|_| first_format) {
             let retention = Retention { gallery_id: gallery.id, upgraded: true, ..Retention::default() };
@@ -189,6 +191,7 @@ fn is_sound(record: &Record) -> bool {
         Record::Sample(row) => row.is_intact() && (row.rejected || row.set_aside_by.is_none()),
         Record::Retention(row) => [row.max_age, row.max_bytes].iter().flatten().all(|&limit| limit >= 0),
         Record::Visit(row) => row.is_intact() && is_name(&row.camera),
+        Record::Camera(row) => is_name(&row.name) && ManagedCamera::is_sound(row),
         Record::Audit(_) | Record::Crop(_) | Record::Token(_) | Record::VisitFace(_) => true,
     };
     fields_are_sound && record.id().is_none_or(is_id)

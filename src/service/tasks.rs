@@ -46,6 +46,11 @@ impl Tasks {
         if self.stopping.is_cancelled() { Err(Error::Stopping) } else { Ok(()) }
     }
 
+    /// Runs `work`, which must end by itself once the daemon starts to drain.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tracker.spawn(work);
+    }
+
     /// Runs `work` until it ends or the daemon starts to drain.
     pub fn spawn_until_stopped(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.tracker.spawn(self.stopping.clone().run_until_cancelled_owned(work));

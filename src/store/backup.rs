@@ -1,9 +1,10 @@
 //! The backup file: the same from either database, written and read a piece at a time.
 //!
-//! After the line `rlrc backup 2`, each record is a little-endian `u32` length and that many bytes
+//! After the line `rlrc backup 3`, each record is a little-endian `u32` length and that many bytes
 //! of protobuf. A length of zero ends them, and the SHA-256 of all before it ends the file.
 //!
-//! Format 1 differs only in lacking some fields of the records, and is read too.
+//! Format 2 differs only in having no cameras, and format 1 also lacks some fields of the records. Both
+//! are read too.
 
 use bytes::{Buf, BytesMut};
 use prost::Message;
@@ -11,7 +12,8 @@ use sha2::{Digest, Sha256};
 
 use super::rows::Record;
 
-const MAGIC: &[u8] = b"rlrc backup 2\n";
+const MAGIC: &[u8] = b"rlrc backup 3\n";
+const SECOND_MAGIC: &[u8] = b"rlrc backup 2\n";
 const FIRST_MAGIC: &[u8] = b"rlrc backup 1\n";
 /// The part of [`MAGIC`] that later versions of the format will share.
 const FAMILY: &[u8] = b"rlrc backup ";
@@ -34,7 +36,7 @@ pub enum BackupError {
 
 #[derive(Message)]
 struct Envelope {
-    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9")]
+    #[prost(oneof = "Record", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10")]
     record: Option<Record>,
 }
 
@@ -100,7 +102,7 @@ impl BackupDecoder {
         self.unread.extend_from_slice(piece);
         if self.part == FileSection::Magic && self.unread.len() >= MAGIC.len() {
             match &self.consume(MAGIC.len())[..] {
-                MAGIC => self.part = FileSection::Records,
+                MAGIC | SECOND_MAGIC => self.part = FileSection::Records,
                 FIRST_MAGIC => (self.part, self.first_format) = (FileSection::Records, true),
                 other if other.starts_with(FAMILY) => return Err(BackupError::Newer),
                 _ => return Err(BackupError::NotABackup),

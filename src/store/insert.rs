@@ -10,7 +10,7 @@ use super::rows::Record;
 const ROWS_PER_STATEMENT: usize = 32;
 
 /// Each table and its columns, with what follows the rows. A table comes after those it refers to.
-const TABLES: [(&str, &str); 9] = [
+const TABLES: [(&str, &str); 10] = [
     ("galleries (id, name, extractor, stranger_rate, created)", ""),
     ("subjects (id, gallery_id, created, name, external_id, metadata, expires)", ""),
     ("samples (id, subject_id, created, rejected, quality, model, features, set_aside_by)", ""),
@@ -30,6 +30,7 @@ const TABLES: [(&str, &str); 9] = [
         "ON CONFLICT DO NOTHING",
     ),
     ("visit_faces (visit_id, features, geometry, image)", "ON CONFLICT DO NOTHING"),
+    ("cameras (name, gallery_id, changed, source, settings)", ""),
 ];
 
 /// The statements that add `records`. Audit entries get `version`.
@@ -71,6 +72,7 @@ fn table(record: &Record) -> usize {
         Record::Retention(_) => 6,
         Record::Visit(_) => 7,
         Record::VisitFace(_) => 8,
+        Record::Camera(_) => 9,
     }
 }
 
@@ -143,6 +145,9 @@ fn bind(sql: Statement, record: Record, version: i64) -> Statement {
             .bind(row.link_key),
         Record::VisitFace(row) => {
             sql.bind(row.visit_id).bind(blob(&row.features)).bind(blob(&row.geometry)).bind(row.image)
+        }
+        Record::Camera(row) => {
+            sql.bind(row.name).bind(row.gallery_id).bind(row.changed).bind(row.source).bind(row.settings)
         }
     }
 }

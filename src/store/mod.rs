@@ -5,6 +5,7 @@
 //! version it holds.
 
 pub mod backup;
+mod cameras;
 mod disk;
 mod error;
 mod insert;
@@ -12,6 +13,7 @@ mod location;
 mod postgres;
 mod read;
 mod renumber;
+pub mod roster;
 pub mod rows;
 mod schema;
 mod spool;

@@ -52,6 +52,11 @@ impl Server {
         })
     }
 
+    /// The server's address.
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
     /// Commits a change, and tells the other replicas.
     pub async fn commit(&self, mut writer: Writer, entry: &AuditEntry) -> Result<(), StoreError> {
         writer.run(sqlx::query("SELECT 1 FROM pg_notify($1, '')").bind(CHANNEL)).await?;

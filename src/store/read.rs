@@ -185,7 +185,7 @@ impl Reader {
         Ok(within(READ_TIMEOUT, found).await?.is_some())
     }
 
-    async fn all<T>(
+    pub(super) async fn all<T>(
         &mut self,
         query: Statement,
         convert: fn(&AnyRow) -> sqlx::Result<T>,

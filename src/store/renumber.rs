@@ -132,6 +132,7 @@ impl Renumbering {
                 row.merged_id = row.merged_id.map(|id| self.other(id, None, writer));
             }
             Record::Retention(row) => row.gallery_id = self.gallery(row.gallery_id)?,
+            Record::Camera(row) => row.gallery_id = self.gallery(row.gallery_id)?,
             // A visit's own id means the same on every site.
             Record::Visit(row) => {
                 row.gallery_id = self.gallery(row.gallery_id)?;

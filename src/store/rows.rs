@@ -123,6 +123,25 @@ pub struct Token {
     pub expires: Option<i64>,
 }
 
+/// A camera that the daemon runs itself.
+#[derive(Clone, PartialEq, prost::Message)]
+pub struct Camera {
+    /// Its id, which is unique on the site.
+    #[prost(string, tag = 1)]
+    pub name: String,
+    #[prost(int64, tag = 2)]
+    pub gallery_id: i64,
+    /// When it was added or last changed.
+    #[prost(int64, tag = 3)]
+    pub changed: i64,
+    /// A device, or a URL with its password.
+    #[prost(string, tag = 4)]
+    pub source: String,
+    /// A JSON object of its other settings.
+    #[prost(string, tag = 5)]
+    pub settings: String,
+}
+
 /// The record of one change. It holds no subject's name.
 #[derive(Clone, PartialEq, prost::Message)]
 pub struct AuditEntry {
@@ -135,7 +154,7 @@ pub struct AuditEntry {
     pub actor: String,
     #[prost(string, tag = 4)]
     pub action: String,
-    /// The gallery or token that was changed.
+    /// The gallery, token or camera that was changed.
     #[prost(string, tag = 5)]
     pub target: String,
     /// The subject that was changed, if one was.
@@ -170,6 +189,8 @@ pub enum Record {
     Visit(Visit),
     #[prost(message, tag = 9)]
     VisitFace(VisitFace),
+    #[prost(message, tag = 10)]
+    Camera(Camera),
 }
 
 impl Record {
@@ -180,7 +201,8 @@ impl Record {
             Self::Subject(row) => Some(row.id),
             Self::Sample(row) => Some(row.id),
             Self::Audit(row) => row.subject_id.max(row.merged_id),
-            Self::Crop(_) | Self::Token(_) | Self::Retention(_) | Self::Visit(_) | Self::VisitFace(_) => None,
+            Self::Crop(_) | Self::Token(_) | Self::Retention(_) | Self::Camera(_) => None,
+            Self::Visit(_) | Self::VisitFace(_) => None,
         }
     }
 }

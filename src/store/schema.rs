@@ -10,6 +10,7 @@ pub const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0002_ids_and_rates.sql"),
     include_str!("migrations/0003_visits.sql"),
     include_str!("migrations/0004_people.sql"),
+    include_str!("migrations/0005_cameras.sql"),
 ];
 
 pub const VERSION: &str = "SELECT COALESCE(MAX(version), 0) FROM rlrc_schema";

@@ -33,6 +33,7 @@ fn allowed(method: &str) -> &'static [&'static str] {
         | "SetStrangerRate" => &["gallery admin"],
         "CreateGallery" | "DeleteGallery" | "CreateToken" | "ListTokens" | "RevokeToken"
         | "ListAuditEntries" | "Backup" | "Restore" => &[],
+        "AddCamera" | "ListManagedCameras" | "UpdateCamera" | "RemoveCamera" | "TestCamera" => &[],
         other => panic!("say who may call {other}"),
     }
 }

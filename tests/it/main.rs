@@ -21,6 +21,7 @@ mod layers;
 mod limits;
 mod liveness;
 mod liveness_rates;
+mod managed;
 mod memory;
 mod mobilefacenet;
 mod notifications;

@@ -2,7 +2,7 @@
 
 mod report;
 mod run;
-mod settings;
+pub(super) mod settings;
 
 use std::path::PathBuf;
 
@@ -34,6 +34,9 @@ pub struct Args {
     /// Print no results, so that no name reaches a service's log
     #[arg(long)]
     quiet: bool,
+    /// The camera's id in events and metrics [default: made from its address; random for a recording]
+    #[arg(long, value_name = "ID")]
+    camera: Option<String>,
     #[command(flatten)]
     settings: StreamOptions,
     #[command(flatten)]
@@ -43,7 +46,8 @@ pub struct Args {
 }
 
 /// Runs `rlrc stream`.
-pub async fn run(args: Args) -> anyhow::Result<()> {
+pub async fn run(mut args: Args) -> anyhow::Result<()> {
+    args.settings.id = args.camera.take();
     let mut cameras = args.settings.cameras(args.cameras.as_deref(), &args.source, &args.place.gallery)?;
     ensure!(args.annotate.is_none() || cameras.len() == 1, "--annotate takes one source");
     let labelled = args.cameras.is_some() || cameras.len() > 1;

@@ -9,15 +9,13 @@ use serde::Deserialize;
 
 use crate::cli::config;
 use crate::cli::faces::LivenessFlag;
-use crate::ingest::{Origin, SourceOptions, SourceSettings};
-use crate::name::Name;
+use crate::ingest::{CameraSource, Origin, SourceOptions, SourceSettings};
 use crate::proto::{self, Delivery, StreamSetup};
+use crate::service::cameras::parse_id;
 use crate::vision::{Bounds, Rotation};
 
 /// Each camera takes a thread, of which the runtime has 512.
 const MOST_CAMERAS: usize = 500;
-const ROTATIONS: [(u32, Rotation); 4] =
-    [(0, Rotation::None), (90, Rotation::Quarter), (180, Rotation::Half), (270, Rotation::ThreeQuarters)];
 
 /// One camera's settings, as they are given. A flag stands for every camera whose table lacks its key.
 #[derive(Clone, clap::Args, Deserialize)]
@@ -27,9 +25,8 @@ pub struct StreamOptions {
     source: Option<toml::Value>,
     #[arg(skip)]
     gallery: Option<String>,
-    /// The camera's id in events and metrics [default: made from its address; random for a recording]
-    #[arg(long = "camera", value_name = "ID")]
-    id: Option<String>,
+    #[arg(skip)]
+    pub(super) id: Option<String>,
     /// Degrees clockwise that turn a frame upright: 0, 90, 180 or 270
     #[arg(long, value_name = "DEGREES")]
     rotation: Option<u32>,
@@ -104,7 +101,8 @@ impl StreamOptions {
         gallery: &str,
     ) -> anyhow::Result<Vec<CameraPlan>> {
         let mut cameras = match file {
-            Some(path) => self.read(path, gallery).with_context(|| format!("in {}", path.display()))?,
+            Some(path) => read_cameras(path, |table, source| table.camera(source.parse()?, self, gallery))
+                .with_context(|| format!("in {}", path.display()))?,
             None => Vec::new(),
         };
         for source in sources {
@@ -118,20 +116,36 @@ impl StreamOptions {
         Ok(cameras)
     }
 
-    fn read(&self, path: &Path, gallery: &str) -> anyhow::Result<Vec<CameraPlan>> {
-        let file: File =
-            config::read_toml(path).map_err(|error| anyhow!(without_urls(&error.to_string())))?;
-        ensure!(!file.camera.is_empty(), "there is no [[camera]] table");
-        let camera = |table: StreamOptions| {
-            let origin = match &table.source {
-                Some(toml::Value::String(text)) => text.parse()?,
-                Some(toml::Value::Integer(index)) => index.to_string().parse()?,
-                _ => return Err(anyhow!("`source` must be a URL or a path in quotes, or a camera's index")),
-            };
-            table.camera(origin, self, gallery)
-        };
-        let numbered = (1..).zip(file.camera);
-        numbered.map(|(n, table)| camera(table).with_context(|| format!("camera {n}"))).collect()
+    /// The settings that are given here and no others, for a camera that the daemon runs.
+    pub fn managed(self) -> anyhow::Result<proto::CameraSettings> {
+        let certificates = self.source_settings(&self)?.trust_certificate;
+        let zones = |zones: Vec<Zone>| proto::Zones { boxes: zones.iter().map(|zone| zone.0).collect() };
+        Ok(proto::CameraSettings {
+            gallery: self.gallery,
+            rotation: self.rotation,
+            min_face: self.min_face,
+            zones: self.zones.map(zones),
+            ignore: self.ignore.map(zones),
+            liveness: self.liveness.map(|rule| LivenessFlag::field(Some(rule))),
+            every_frame: self.every_frame.then_some(true),
+            cropped: self.cropped.then_some(true),
+            rtsp_transport: self.rtsp_transport,
+            trust_certificate: self.trust_certificate.map(|_| certificates),
+            pin_certificate: self.pin_certificate,
+            video_size: self.video_size,
+            pixel_aspect: self.pixel_aspect,
+            snapshot_rate: self.snapshot_rate,
+            ..Default::default()
+        })
+    }
+
+    /// The id and the settings of each camera of a file, for the daemon to run.
+    pub fn managed_cameras(path: &Path) -> anyhow::Result<Vec<(String, proto::CameraSettings)>> {
+        read_cameras(path, |table, source| {
+            let default_id = source.parse::<CameraSource>()?.default_id();
+            let id = parse_id(table.id.as_ref().unwrap_or(&default_id))?.to_string();
+            Ok((id, proto::CameraSettings { source: Some(source), ..table.managed()? }))
+        })
     }
 
     /// How to read the source, with `flags` filling in.
@@ -158,17 +172,13 @@ impl StreamOptions {
     fn camera(self, origin: Origin, flags: &Self, gallery: &str) -> anyhow::Result<CameraPlan> {
         let options = self.source_settings(flags)?.check()?;
         let id = self.id.or_else(|| flags.id.clone()).unwrap_or_else(|| origin.default_id());
-        ensure!(without_urls(&id) == id, "the camera id is a URL, which could put a password in the metrics");
         let degrees = self.rotation.or(flags.rotation).unwrap_or_default();
-        let &(_, rotation) = ROTATIONS
-            .iter()
-            .find(|(angle, _)| *angle == degrees)
-            .with_context(|| format!("the rotation is {degrees}: it must be 0, 90, 180 or 270"))?;
+        let rotation = crate::service::stream::rotation(degrees)?;
         let boxes = |own: Option<Vec<Zone>>, flag: &Option<Vec<Zone>>| {
             own.as_ref().or(flag.as_ref()).into_iter().flatten().map(|zone| zone.0).collect()
         };
         let setup = StreamSetup {
-            camera: Name::parse("camera id", &id)?.to_string(),
+            camera: parse_id(&id)?.to_string(),
             gallery: self.gallery.unwrap_or_else(|| gallery.to_owned()),
             delivery: if origin.is_live() { Delivery::Live } else { Delivery::Complete }.into(),
             every_frame: self.every_frame || flags.every_frame,
@@ -181,6 +191,22 @@ impl StreamOptions {
         };
         Ok(CameraPlan { origin, options, setup, rotation })
     }
+}
+
+/// What `convert` makes of each table of a file, and of its source.
+fn read_cameras<T>(
+    path: &Path,
+    convert: impl Fn(StreamOptions, String) -> anyhow::Result<T>,
+) -> anyhow::Result<Vec<T>> {
+    let file: File = config::read_toml(path).map_err(|error| anyhow!(without_urls(&error.to_string())))?;
+    ensure!(!file.camera.is_empty(), "there is no [[camera]] table");
+    let camera = |mut table: StreamOptions| match table.source.take() {
+        Some(toml::Value::String(text)) => convert(table, text),
+        Some(toml::Value::Integer(index)) => convert(table, index.to_string()),
+        _ => Err(anyhow!("`source` must be a URL or a path in quotes, or a camera's index")),
+    };
+    let numbered = (1..).zip(file.camera);
+    numbered.map(|(n, table)| camera(table).with_context(|| format!("camera {n}"))).collect()
 }
 
 fn number_or_text<'de, D: serde::Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {

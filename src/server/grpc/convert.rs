@@ -13,6 +13,7 @@ use crate::pipeline::{Face, Liveness, LivenessRule, Verdict};
 use crate::proto::{self, image};
 use crate::service::corrections::Correction;
 use crate::service::enroll::{EnrollOutcome, Enrolled};
+use crate::service::limits::MAX_ZONES;
 use crate::service::{BadRequest, Error, SubjectEdit, SubjectRef};
 use crate::store::rows;
 use crate::vision::{Bounds, Choice, Detection, Flaw, PixelFormat, Source};
@@ -92,6 +93,22 @@ pub fn liveness_rule(rule: i32) -> Result<Option<LivenessRule>, Error> {
         proto::LivenessRule::Reject => Some(LivenessRule::Reject),
         proto::LivenessRule::Require => Some(LivenessRule::Require),
     })
+}
+
+pub fn rule_field(rule: Option<LivenessRule>) -> i32 {
+    let value = match rule {
+        None => proto::LivenessRule::Unspecified,
+        Some(LivenessRule::Off) => proto::LivenessRule::Off,
+        Some(LivenessRule::Reject) => proto::LivenessRule::Reject,
+        Some(LivenessRule::Require) => proto::LivenessRule::Require,
+    };
+    value.into()
+}
+
+pub fn zones(zones: &[proto::Box]) -> Vec<Bounds> {
+    // One more than the limit is enough to be refused.
+    let zones = zones.iter().take(MAX_ZONES + 1);
+    zones.map(|&proto::Box { x, y, width, height }| Bounds { x, y, width, height }).collect()
 }
 
 pub fn liveness(liveness: Option<Liveness>) -> i32 {

@@ -1,15 +1,13 @@
 use futures_util::StreamExt;
 use tonic::Request;
 
+use super::cameras::camera;
 use super::{Api, Replies, Reply, convert, open, reply};
 use crate::events::{FeedItem, Kind};
-use crate::gallery::Galleries;
-use crate::pipeline::LivenessRule;
 use crate::proto::events_service_server::EventsService;
 use crate::proto::{
     self, EventKind, ListCamerasRequest, ListCamerasResponse, WatchEventsRequest, WatchEventsResponse,
 };
-use crate::service::cameras::CameraReport;
 use crate::service::events::WatchItem;
 use crate::service::usage;
 
@@ -87,31 +85,5 @@ fn event(item: &FeedItem) -> proto::Event {
         previous_subject: convert::text(previous_name.as_ref()),
         liveness: convert::liveness(event.liveness),
         pictured_subject: convert::text(pictured_name.as_ref()),
-    }
-}
-
-fn camera(report: &CameraReport, galleries: &Galleries) -> proto::Camera {
-    let gallery = galleries.get(report.gallery_id).map(|gallery| &**gallery);
-    let liveness = match report.liveness {
-        LivenessRule::Off => proto::LivenessRule::Off,
-        LivenessRule::Reject => proto::LivenessRule::Reject,
-        LivenessRule::Require => proto::LivenessRule::Require,
-    };
-    proto::Camera {
-        id: report.id.to_string(),
-        gallery: report.gallery.to_string(),
-        connected: report.connected,
-        liveness: liveness.into(),
-        frame_rate: report.frame_rate(),
-        latency_seconds: report.latency,
-        frames_processed: report.processed,
-        frames_dropped: report.dropped,
-        last_frame_age_seconds: report.last_frame.elapsed().as_secs_f32(),
-        preview: report.preview.as_ref().map(|preview| proto::Preview {
-            jpeg: preview.jpeg.clone(),
-            width: preview.faces.size.0,
-            height: preview.faces.size.1,
-            faces: preview.faces.faces.iter().map(|face| convert::face(face, gallery)).collect(),
-        }),
     }
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod backup;
+mod cameras;
 mod convert;
 mod events;
 mod gallery;
@@ -25,6 +26,7 @@ use crate::access::Caller;
 use crate::proto::DESCRIPTORS;
 use crate::proto::access_service_server::AccessServiceServer;
 use crate::proto::backup_service_server::BackupServiceServer;
+use crate::proto::camera_service_server::CameraServiceServer;
 use crate::proto::events_service_server::EventsServiceServer;
 use crate::proto::gallery_service_server::{self, GalleryServiceServer};
 use crate::proto::history_service_server::{self, HistoryServiceServer};
@@ -62,6 +64,7 @@ pub fn routes(service: &Arc<Service>, http_port: u16) -> (Router, HealthReporter
         .add_service(gallery(ordinary))
         .add_service(history(ordinary))
         .add_service(EventsServiceServer::new(api.clone()).max_decoding_message_size(ordinary))
+        .add_service(CameraServiceServer::new(api.clone()).max_decoding_message_size(ordinary))
         .add_service(SightingsServiceServer::new(api.clone()).max_decoding_message_size(ordinary))
         .add_service(AccessServiceServer::new(api.clone()).max_decoding_message_size(ordinary))
         .add_service(BackupServiceServer::new(api.clone()).max_decoding_message_size(ordinary))

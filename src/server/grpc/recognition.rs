@@ -13,12 +13,11 @@ use crate::pipeline::tracker::TrackerConfig;
 use crate::proto::recognition_service_server::RecognitionService;
 use crate::proto::{self, LARGEST_FRAME, recognize_request};
 use crate::server::status::{frame_error, receive_error};
-use crate::service::limits::MAX_ZONES;
 use crate::service::recognition::{Identification, Still};
-use crate::service::stream::{Frame, FrameResult, StreamMessage, StreamSetup};
+use crate::service::stream::{Frame, FrameResult, StreamMessage, StreamSetup, rotation};
 use crate::service::{BadRequest, Error};
+use crate::vision::Flaw;
 use crate::vision::video::{AccessUnit, Codec};
-use crate::vision::{Bounds, Flaw, Rotation};
 
 #[tonic::async_trait]
 impl RecognitionService for Api {
@@ -146,33 +145,17 @@ fn message(request: proto::RecognizeRequest) -> Result<StreamMessage, Error> {
 }
 
 fn setup(setup: proto::StreamSetup) -> Result<StreamSetup, Error> {
-    let zones = |zones: &[proto::Box]| {
-        // One more than the limit is enough to be refused.
-        zones
-            .iter()
-            .take(MAX_ZONES + 1)
-            .map(|&proto::Box { x, y, width, height }| Bounds { x, y, width, height })
-            .collect()
-    };
     Ok(StreamSetup {
         delivery: match convert::known("delivery", setup.delivery)? {
             proto::Delivery::Unspecified | proto::Delivery::Live => DeliveryMode::Live,
             proto::Delivery::Complete => DeliveryMode::Complete,
         },
-        rotation: match setup.rotation {
-            0 => Rotation::None,
-            90 => Rotation::Quarter,
-            180 => Rotation::Half,
-            270 => Rotation::ThreeQuarters,
-            other => {
-                return Err(BadRequest::Rotation(other).into());
-            }
-        },
+        rotation: rotation(setup.rotation)?,
         tracker: TrackerConfig {
             every_frame: setup.every_frame,
             min_face: (setup.min_face > 0).then_some(setup.min_face),
-            zones: zones(&setup.zones),
-            ignore: zones(&setup.ignore),
+            zones: convert::zones(&setup.zones),
+            ignore: convert::zones(&setup.ignore),
         },
         liveness: convert::liveness_rule(setup.liveness)?,
         cropped: setup.cropped,

@@ -11,6 +11,7 @@ mod keeper;
 mod list;
 mod notifications;
 mod overview;
+mod reopen;
 
 use std::sync::Arc;
 

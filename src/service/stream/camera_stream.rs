@@ -120,7 +120,7 @@ impl CameraStream {
         self: &Arc<Self>,
         frames: &Pool,
         searcher: &Searcher,
-        results: &ResponseSender<FrameResult>,
+        results: Option<&ResponseSender<FrameResult>>,
     ) -> Result<(), Error> {
         while self.has_more_frames().await {
             let (stream, queued) = (Arc::downgrade(self), Stage::Queue.timer());
@@ -140,10 +140,12 @@ impl CameraStream {
             let preview = preview.zip(faces.as_ref().ok());
             let preview = preview.map(|(jpeg, faces)| Preview { jpeg: jpeg.into(), faces: faces.clone() });
             let latency = stamp.arrived.elapsed();
-            self.lease.note_result(latency, dropped, preview);
+            self.lease.note_result(latency, dropped, &faces, preview);
             metrics::counter!("rlrc_frames_processed_total").increment(1);
             metrics::histogram!("rlrc_frame_latency_seconds").record(latency);
-            results.send(FrameResult { stamp, dropped, gallery: self.gallery_id, faces }).await?;
+            if let Some(results) = results {
+                results.send(FrameResult { stamp, dropped, gallery: self.gallery_id, faces }).await?;
+            }
         }
         Ok(())
     }
@@ -163,7 +165,9 @@ impl CameraStream {
     /// Takes the next frame as far as it can go without a search. An error ends the stream.
     fn work_on_next_frame(&self, worker: &mut Worker) -> Result<Option<SeenFrame>, Error> {
         let state = &mut *self.state.lock();
-        let Some(DecodedFrame { stamp, dropped, source }) = state.next_frame(&self.inbox)? else {
+        let frame = state.next_frame(&self.inbox)?;
+        state.decoder.take_loss().into_iter().for_each(|loss| self.lease.note_failure(&loss.into()));
+        let Some(DecodedFrame { stamp, dropped, source }) = frame else {
             return Ok(None);
         };
         state.recorder.start_frame(stamp.time);

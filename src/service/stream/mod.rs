@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use futures_util::{Stream, StreamExt};
 
 use self::camera_stream::CameraStream;
-use super::cameras::Cameras;
+use super::cameras::{Cameras, Sender};
 use super::history::HistoryKeeper;
 use super::limits::{self, Limit, at_most};
 use super::liveness::LivenessPolicy;
 use super::replica::Replica;
-use super::tasks::Tasks;
+use super::tasks::{ResponseSender, Tasks};
 use super::{BadRequest, Error, Responses, ServiceConfig};
 use crate::access::{Caller, Permission};
 use crate::events::Feed;
@@ -91,7 +91,7 @@ pub struct Streams {
     replica: Arc<Replica>,
     cameras: Cameras,
     feed: Arc<Feed>,
-    history: Arc<HistoryKeeper>,
+    pub(super) history: Arc<HistoryKeeper>,
     tasks: Tasks,
     pub(super) frames: Pool,
     searcher: Searcher,
@@ -160,18 +160,7 @@ impl Streams {
                     _ => return Err(BadRequest::NoSetup.into()),
                 };
                 drop(starting);
-                let receive = async {
-                    let ending = streams.receive(&stream, &mut messages).await;
-                    stream.inbox.close();
-                    Ok(ending)
-                };
-                let answer = stream.answer(&streams.frames, &streams.searcher, &results);
-                let ending = tokio::select! {
-                    biased;
-                    () = stream.lease.replaced.cancelled() => Err(Error::Replaced),
-                    // However the frames end, those already received are answered first.
-                    ending = async { tokio::try_join!(biased; receive, answer) } => ending?.0,
-                };
+                let ending = streams.serve(&stream, messages, Some(&results)).await;
                 // The client may ask another replica for this stream's visits next.
                 if ending.is_ok() && streams.replica.store.is_shared() {
                     drop(stream);
@@ -187,19 +176,66 @@ impl Streams {
         }))
     }
 
-    async fn connect(&self, caller: &Caller, setup: StreamSetup) -> Result<Arc<CameraStream>, Error> {
-        let gallery = self.replica.usable_gallery(caller, Permission::Stream, &setup.gallery).await?;
-        let camera = Name::parse("camera id", &setup.camera)?;
-        caller.token.may_stream_as(&camera)?;
+    /// Runs one connection of a camera that the daemon reads itself, until its frames end.
+    pub(super) async fn recognize_managed(
+        &self,
+        setup: StreamSetup,
+        frames: impl Stream<Item = Frame>,
+    ) -> Result<(), Error> {
+        let gallery = self.replica.snapshot().gallery(&Name::stored(&setup.gallery))?;
+        gallery.recipe()?;
+        let stream = self.open_stream(&gallery, Name::stored(&setup.camera), setup, Sender::Daemon).await?;
+        self.serve(&stream, pin!(frames.map(|frame| Ok(StreamMessage::Frame(frame)))), None).await
+    }
+
+    /// Checks a set-up's zones, and settles its liveness rule.
+    pub(super) fn check(&self, setup: &StreamSetup) -> Result<LivenessRule, Error> {
         let zones = [&setup.tracker.zones[..], &setup.tracker.ignore].concat();
         at_most(limits::MAX_ZONES, "zones", zones.len())?;
         if let Some(zone) = zones.into_iter().find(|zone| !is_within_frame(zone)) {
             return Err(BadRequest::Zone(zone).into());
         }
-        let live = setup.delivery == DeliveryMode::Live;
-        let liveness = self.liveness.rule(setup.liveness, live)?;
-        let lease = self.cameras.connect(&gallery, &camera, live, liveness, &self.open).await?;
-        Ok(Arc::new(CameraStream::new(self, &gallery, camera, lease, setup, liveness)?))
+        self.liveness.rule(setup.liveness, setup.delivery == DeliveryMode::Live)
+    }
+
+    async fn connect(&self, caller: &Caller, setup: StreamSetup) -> Result<Arc<CameraStream>, Error> {
+        let gallery = self.replica.usable_gallery(caller, Permission::Stream, &setup.gallery).await?;
+        let camera = Name::parse("camera id", &setup.camera)?;
+        caller.token.may_stream_as(&camera)?;
+        self.open_stream(&gallery, camera, setup, Sender::Client).await
+    }
+
+    async fn open_stream(
+        &self,
+        gallery: &Gallery,
+        camera: Name,
+        setup: StreamSetup,
+        sender: Sender,
+    ) -> Result<Arc<CameraStream>, Error> {
+        let (liveness, live) = (self.check(&setup)?, setup.delivery == DeliveryMode::Live);
+        let lease = self.cameras.connect(gallery, &camera, sender, live, liveness, &self.open).await?;
+        Ok(Arc::new(CameraStream::new(self, gallery, camera, lease, setup, liveness)?))
+    }
+
+    /// Takes in a stream's frames and answers them, until either side ends it.
+    async fn serve(
+        &self,
+        stream: &Arc<CameraStream>,
+        mut messages: impl Stream<Item = Result<StreamMessage, Error>> + Unpin,
+        results: Option<&ResponseSender<FrameResult>>,
+    ) -> Result<(), Error> {
+        let receive = async {
+            let ending = self.receive(stream, &mut messages).await;
+            stream.inbox.close();
+            Ok(ending)
+        };
+        let answer = stream.answer(&self.frames, &self.searcher, results);
+        tokio::select! {
+            biased;
+            () = stream.lease.replaced.cancelled() => Err(Error::Replaced),
+            // However the frames end, those already received are answered first.
+            ending = async { tokio::try_join!(biased; receive, answer) } => ending?.0,
+        }
     }
 
     /// Moves frames to the inbox until the client ends the stream, or it is too old.
@@ -210,7 +246,7 @@ impl Streams {
     ) -> Result<(), Error> {
         let (opened, mut played) = (Instant::now(), Duration::ZERO);
         // Streams that began together, after a restart, must not all end together.
-        let max_age = self.max_age.filter(|_| stream.is_live());
+        let max_age = self.max_age.filter(|_| stream.is_live() && stream.lease.sender == Sender::Client);
         let max_age = max_age.map(|age| age.mul_f32(rand::random_range(0.8..=1.0)));
         while max_age.is_none_or(|max_age| opened.elapsed() < max_age) {
             stream.inbox.room().await;
@@ -239,6 +275,17 @@ impl Streams {
         let next =
             tokio::time::timeout(timeout, self.tasks.stopping.run_until_cancelled(messages.next())).await;
         next.or(Err(Error::ClientNotSending(timeout)))?.ok_or(Error::Stopping)?.transpose()
+    }
+}
+
+/// The rotation of so many degrees clockwise.
+pub fn rotation(degrees: u32) -> Result<Rotation, BadRequest> {
+    match degrees {
+        0 => Ok(Rotation::None),
+        90 => Ok(Rotation::Quarter),
+        180 => Ok(Rotation::Half),
+        270 => Ok(Rotation::ThreeQuarters),
+        other => Err(BadRequest::Rotation(other)),
     }
 }
 

@@ -18,9 +18,11 @@ impl VisitTables<'_> {
         Ok(())
     }
 
-    /// Moves a visit's end. Returns the visit as it is stored, unless it has been erased.
+    /// Moves a visit's end, but never back. Returns the visit as it is stored, unless it has been erased.
     pub async fn extend(&mut self, id: i64, ended: i64) -> Result<Option<Visit>, StoreError> {
-        let query = format!("UPDATE visits SET ended = $1 WHERE id = $2 RETURNING {COLUMNS}");
+        let query = format!(
+            "UPDATE visits SET ended = CASE WHEN ended > $1 THEN ended ELSE $1 END WHERE id = $2 RETURNING {COLUMNS}"
+        );
         Ok(self.all(sql(query).persistent(true).bind(ended).bind(id), visit).await?.pop())
     }
 

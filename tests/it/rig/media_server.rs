@@ -1,7 +1,7 @@
 //! MediaMTX with any of its protocols, playing one clip in a loop for a viewer with the password.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -13,8 +13,9 @@ use crate::support::free_port;
 
 pub struct MediaServer {
     ports: BTreeMap<&'static str, u16>,
-    _processes: [Process; 2],
-    _folder: TempDir,
+    clip: PathBuf,
+    processes: Vec<Process>,
+    folder: TempDir,
 }
 
 impl MediaServer {
@@ -44,11 +45,24 @@ impl MediaServer {
         );
         let folder = TempDir::new().unwrap();
         std::fs::write(folder.path().join("mediamtx.yml"), settings).unwrap();
-        let mut server = Process::start(Command::new("mediamtx").arg("mediamtx.yml").current_dir(&folder));
+        let mut server = Self { ports, clip: clip.to_owned(), processes: Vec::new(), folder };
+        server.restart().await;
+        server
+    }
+
+    pub fn stop(&mut self) {
+        self.processes.clear();
+    }
+
+    /// Kills the server if it runs, and starts it on the same ports.
+    pub async fn restart(&mut self) {
+        self.stop();
+        let mut server =
+            Process::start(Command::new("mediamtx").arg("mediamtx.yml").current_dir(&self.folder));
         server.line(&["[HLS]", "listener opened"]).await;
-        let publisher = publish(clip, ports["rtsp"], "-pkt_size 1200");
+        self.processes.push(publish(&self.clip, self.ports["rtsp"], "-pkt_size 1200"));
         server.line(&["is publishing"]).await;
-        Self { ports, _processes: [publisher, server], _folder: folder }
+        self.processes.push(server);
     }
 
     pub fn port(&self, protocol: &str) -> u16 {

@@ -26,5 +26,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=src/vision/picture/libheif.c");
     cc::Build::new().file("src/vision/picture/libheif.c").compile("rlrc_libheif");
     println!("cargo::rustc-link-lib=heif");
+    println!("cargo::rerun-if-changed=src/vision/picture/imgcodecs.cpp");
+    let opencv = pkg_config::Config::new().cargo_metadata(false).probe("opencv4")?;
+    let mut codecs = cc::Build::new();
+    codecs
+        .cpp(true)
+        .includes(opencv.include_paths)
+        .file("src/vision/picture/imgcodecs.cpp")
+        .compile("rlrc_imgcodecs");
     Ok(())
 }

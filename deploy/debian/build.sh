@@ -25,6 +25,9 @@ done
 find "$root/etc" -type f -printf '/etc/%P\n' >"$root/DEBIAN/conffiles"
 touch "$work/debian/control"
 libraries=$(cd "$work" && dpkg-shlibdeps -O "$root/usr/bin/rlrc")
+# The program loads OpenCV's image codecs only when a file needs them, which dpkg-shlibdeps cannot see.
+codecs=$(realpath "$(pkg-config --variable=libdir opencv4)/libopencv_imgcodecs.so")
+libraries+=", $(dpkg --search "$codecs" | cut -d: -f1)"
 sed -e "s|\${version}|$("$program" --version | cut -d' ' -f2)|" \
     -e "s|\${architecture}|$(dpkg --print-architecture)|" \
     -e "s|\${maintainer}|${DEBFULLNAME:-Local build} <${DEBEMAIL:-root@localhost}>|" \

@@ -42,6 +42,12 @@ pub enum VisionError {
     /// Pixel features cannot be computed.
     #[error(transparent)]
     Pixels(#[from] PixelsError),
+    /// The library that reads the rarer formats is missing or damaged. It holds the loader's message.
+    #[error("OpenCV's image codecs cannot be loaded, so only JPEG and HEIC are read: {0}")]
+    NoCodecs(String),
+    /// Pixels cannot be written in this format.
+    #[error("the picture cannot be saved as {0}")]
+    Unencodable(&'static str),
     /// OpenCV raised an exception.
     #[error("OpenCV: {0}")]
     OpenCv(#[from] opencv::Error),
@@ -69,7 +75,12 @@ impl VisionError {
             | Self::Layout(_)
             | Self::Outside => Fault::BadInput,
             Self::TooLarge { .. } => Fault::TooLarge,
-            Self::Pack(_) | Self::Runtime(_) | Self::Pixels(_) | Self::OpenCv(_) => Fault::Internal,
+            Self::Pack(_)
+            | Self::Runtime(_)
+            | Self::Pixels(_)
+            | Self::NoCodecs(_)
+            | Self::Unencodable(_)
+            | Self::OpenCv(_) => Fault::Internal,
         }
     }
 }

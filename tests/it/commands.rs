@@ -194,3 +194,11 @@ fn bench_measures_a_load_and_makes_up_people() {
         ["frames_per_second", "dropped", "cpu_ms_per_frame"].map(|key| figures[key].as_f64().unwrap());
     assert!((rate - 10.0 * (1.0 - dropped)).abs() < 1e-6 && cpu > 0.0, "{figures}");
 }
+
+#[test]
+fn a_command_starts_without_opencvs_codecs() {
+    let listed = std::process::Command::new("ldd").arg(env!("CARGO_BIN_EXE_rlrc")).output().unwrap();
+    let libraries = String::from_utf8(listed.stdout).unwrap();
+    assert!(libraries.contains("opencv_core"), "{libraries}");
+    assert!(!libraries.contains("opencv_imgcodecs") && !libraries.contains("opencv_videoio"), "{libraries}");
+}

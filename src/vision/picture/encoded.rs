@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use opencv::core::{CV_8UC3, Mat, MatTraitConst, MatTraitManual, Rect, Scalar, Size};
-use opencv::imgcodecs;
 
 use super::header::Format;
 use super::resize::resize;
-use super::{libheif, libjpeg};
+use super::{imgcodecs, libheif, libjpeg};
 use crate::stage::Stage;
 use crate::vision::Bounds;
 use crate::vision::error::Result;
@@ -60,7 +59,7 @@ impl EncodedImage {
             Format::Jpeg => {
                 self.decode_part(area, REDUCTIONS.into_iter().find(|&r| suffices(r)).unwrap_or(1))?
             }
-            _ => self.decode_all(),
+            _ => self.decode_all()?,
         };
         self.parts.push(part.ok_or(self.format.damaged())?);
         Ok(&self.parts[self.parts.len() - 1])
@@ -82,14 +81,14 @@ impl EncodedImage {
         Ok(decoded.then_some(Part { reduction, place, image }))
     }
 
-    fn decode_all(&self) -> Option<Part> {
+    fn decode_all(&self) -> Result<Option<Part>> {
         let place = self.whole(1);
-        if self.format == Format::Heic {
-            return Some(Part { reduction: 1, place, image: libheif::decode(&self.file, place.size())? });
-        }
-        let flags = imgcodecs::IMREAD_COLOR | imgcodecs::IMREAD_IGNORE_ORIENTATION;
-        let image = imgcodecs::imdecode(&&self.file[..], flags).ok()?;
-        (Size::new(image.cols(), image.rows()) == place.size()).then_some(Part { reduction: 1, place, image })
+        let image = match self.format {
+            Format::Heic => libheif::decode(&self.file, place.size()),
+            _ => Some(imgcodecs::decode(&self.file)?),
+        };
+        let image = image.filter(|image| Size::new(image.cols(), image.rows()) == place.size());
+        Ok(image.map(|image| Part { reduction: 1, place, image }))
     }
 
     fn whole(&self, reduction: usize) -> Rect {

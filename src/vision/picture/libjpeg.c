@@ -1,4 +1,4 @@
-/* Decodes part of a JPEG with libjpeg-turbo. This is C because libjpeg reports errors by longjmp. */
+/* Decodes part of a JPEG, and encodes one, with libjpeg-turbo. This is C because libjpeg reports errors by longjmp. */
 
 #include <setjmp.h>
 #include <stdbool.h>
@@ -23,8 +23,8 @@ struct failure {
     jmp_buf resume;
 };
 
-static void fail(j_common_ptr decoder) {
-    longjmp(((struct failure *)decoder->err)->resume, 1);
+static void fail(j_common_ptr codec) {
+    longjmp(((struct failure *)codec->err)->resume, 1);
 }
 
 /* Prints nothing. Warnings that mean lost pixels are errors; the rest, such as stray padding, are harmless. */
@@ -80,4 +80,67 @@ bool rlrc_decode_jpeg_area(const unsigned char *file, size_t length, unsigned re
     }
     jpeg_destroy_decompress(&decoder);
     return decoded;
+}
+
+/* Hands the file to `append` a piece at a time. */
+struct output {
+    struct jpeg_destination_mgr manager;
+    void (*append)(void *file, const unsigned char *piece, size_t length);
+    void *file;
+    unsigned char piece[4096];
+};
+
+static void start_piece(j_compress_ptr encoder) {
+    struct output *output = (struct output *)encoder->dest;
+    output->manager.next_output_byte = output->piece;
+    output->manager.free_in_buffer = sizeof output->piece;
+}
+
+static boolean append_full_piece(j_compress_ptr encoder) {
+    struct output *output = (struct output *)encoder->dest;
+    output->append(output->file, output->piece, sizeof output->piece);
+    start_piece(encoder);
+    return TRUE;
+}
+
+static void append_last_piece(j_compress_ptr encoder) {
+    struct output *output = (struct output *)encoder->dest;
+    output->append(output->file, output->piece, sizeof output->piece - output->manager.free_in_buffer);
+}
+
+static void write_rows(j_compress_ptr encoder, const unsigned char *bgr, unsigned width, unsigned height, int quality) {
+    encoder->image_width = width;
+    encoder->image_height = height;
+    encoder->input_components = BGR;
+    encoder->in_color_space = JCS_EXT_BGR;
+    jpeg_set_defaults(encoder);
+    jpeg_set_quality(encoder, quality, TRUE);
+    jpeg_start_compress(encoder, TRUE);
+    for (size_t y = 0; y < height; y++) {
+        JSAMPROW row = (JSAMPROW)bgr + y * width * BGR;
+        jpeg_write_scanlines(encoder, &row, 1);
+    }
+    jpeg_finish_compress(encoder);
+}
+
+/* Encodes rows of BGR pixels that have no padding, and calls `append` with `file` and each piece of the result. */
+bool rlrc_encode_jpeg(const unsigned char *bgr, unsigned width, unsigned height, int quality,
+                      void (*append)(void *, const unsigned char *, size_t), void *file) {
+    struct jpeg_compress_struct encoder = {0};
+    struct output output = {.append = append, .file = file};
+    struct failure failure;
+    volatile bool encoded = false;
+    output.manager.init_destination = start_piece;
+    output.manager.empty_output_buffer = append_full_piece;
+    output.manager.term_destination = append_last_piece;
+    encoder.err = jpeg_std_error(&failure.manager);
+    failure.manager.error_exit = fail;
+    if (setjmp(failure.resume) == 0) {
+        jpeg_create_compress(&encoder);
+        encoder.dest = &output.manager;
+        write_rows(&encoder, bgr, width, height, quality);
+        encoded = true;
+    }
+    jpeg_destroy_compress(&encoder);
+    return encoded;
 }

@@ -2,6 +2,7 @@
 
 mod encoded;
 mod header;
+mod imgcodecs;
 mod jpeg;
 mod layout;
 mod libheif;

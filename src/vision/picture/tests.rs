@@ -120,6 +120,16 @@ fn part_of_a_jpeg_has_the_pixels_that_opencv_decodes() {
 }
 
 #[test]
+fn a_view_is_saved_as_opencv_would_save_it() {
+    let mut image = gradient();
+    core::randu(&mut image, &Scalar::all(0.0), &Scalar::all(255.0)).unwrap();
+    let view = View { image, area: Bounds { x: 0.0, y: 0.0, width: WIDTH as f32, height: HEIGHT as f32 } };
+    // OpenCV's own quality is 95.
+    assert_eq!(view.jpeg(95).unwrap(), encoded(".jpg", &view.image));
+    assert_eq!(decoded(view.png().unwrap()).pixels(), view.pixels());
+}
+
+#[test]
 fn a_truncated_file_is_an_error_in_every_format() {
     for extension in [".jpg", ".png", ".webp", ".bmp", ".tif", ".ppm"] {
         let file = encoded(extension, &gradient());

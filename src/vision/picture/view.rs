@@ -1,10 +1,11 @@
 //! A part of a picture, upright, in BGR, at the scale that was asked for.
 
-use opencv::core::{self, Mat, MatTraitConst, MatTraitConstManual, Scalar, Size, Vector};
-use opencv::{imgcodecs, imgproc};
+use opencv::core::{self, Mat, MatTraitConst, MatTraitConstManual, Scalar, Size};
+use opencv::imgproc;
 
+use super::{imgcodecs, libjpeg};
 use crate::vision::error::Result;
-use crate::vision::{Bounds, Point, Similarity};
+use crate::vision::{Bounds, Point, Similarity, VisionError};
 
 /// Pixels, and the area of the picture that they show.
 pub struct View {
@@ -67,18 +68,14 @@ impl View {
 
     /// The view as a JPEG file, at a quality from 0 to 100.
     pub fn jpeg(&self, quality: i32) -> Result<Vec<u8>> {
-        self.encode(".jpg", &[imgcodecs::IMWRITE_JPEG_QUALITY, quality])
+        let [width, height] = self.sides().map(|side| side as u32);
+        libjpeg::encode(self.pixels().as_flattened(), width, height, quality)
+            .ok_or(VisionError::Unencodable("JPEG"))
     }
 
     /// The view as a PNG file.
     pub fn png(&self) -> Result<Vec<u8>> {
-        self.encode(".png", &[])
-    }
-
-    fn encode(&self, extension: &str, settings: &[i32]) -> Result<Vec<u8>> {
-        let mut file = Vector::new();
-        imgcodecs::imencode(extension, &self.image, &mut file, &Vector::from_slice(settings))?;
-        Ok(file.into())
+        imgcodecs::encode_png(&self.image)
     }
 
     fn scales(&self) -> [f32; 2] {

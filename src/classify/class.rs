@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, CowArray, Ix2};
 
+use super::samples::Samples;
 use super::{Ridge, linalg, simd};
 
 /// The span of one person's samples. Immutable, and cheap to clone.
@@ -26,24 +27,38 @@ pub struct Class(Arc<Factored>);
 struct Factored {
     serial: u64,
     ridge: Ridge,
-    samples: Array2<f32>,
+    samples: Samples,
     whitener: Array2<f64>,
 }
 
 impl Class {
     /// Factors `samples`, one a row, each of unit length.
     pub fn fit(samples: ArrayView2<f32>, ridge: Ridge) -> Self {
+        Self::factor(Samples::exact(samples), ridge)
+    }
+
+    /// As [`Class::fit`], in half the memory: each number is rounded to 16 bits. That moves a product with a
+    /// unit probe by about 2e-6, which only a tiny ridge would magnify.
+    pub fn fit_rounded(samples: ArrayView2<f32>, ridge: Ridge) -> Self {
+        Self::factor(Samples::rounded(samples), ridge)
+    }
+
+    fn factor(samples: Samples, ridge: Ridge) -> Self {
         static FITTED: AtomicU64 = AtomicU64::new(0);
-        let samples = samples.as_standard_layout().into_owned();
-        let mut gram = cross_products(&samples, &samples);
+        let mut gram = samples.cross_products(&samples);
         gram.diag_mut().map_inplace(|square| *square += ridge.get());
         let whitener = linalg::whitener(gram.view());
         Self(Arc::new(Factored { serial: FITTED.fetch_add(1, Ordering::Relaxed), ridge, samples, whitener }))
     }
 
-    /// The samples as they were given, one a row.
-    pub fn samples(&self) -> ArrayView2<'_, f32> {
-        self.0.samples.view()
+    /// The samples, one a row.
+    pub fn samples(&self) -> CowArray<'_, f32, Ix2> {
+        self.0.samples.to_array()
+    }
+
+    /// The length of each sample.
+    pub fn dimensions(&self) -> usize {
+        self.0.samples.dim().1
     }
 
     /// The ridge it was fitted with.
@@ -56,13 +71,19 @@ impl Class {
     /// # Panics
     /// If the probe and the samples differ in length.
     pub fn residual(&self, probe: ArrayView1<f32>) -> f32 {
-        assert_eq!(probe.len(), self.0.samples.ncols(), "the probe's length");
+        assert_eq!(probe.len(), self.dimensions(), "the probe's length");
         self.regress(&Probe::new(probe)).squared_residual.sqrt() as f32
     }
 
     pub(super) fn regress(&self, probe: &Probe) -> Regression {
+        self.regress_before(probe, self)
+    }
+
+    /// As [`Class::regress`], while memory is asked for the class that comes `next`.
+    pub(super) fn regress_before(&self, probe: &Probe, next: &Self) -> Regression {
+        simd::prefetch_all(next.0.whitener.as_slice().expect("stored by rows"));
         let mut products = vec![0.0; self.len()];
-        simd::products(rows(&self.0.samples), &probe.values, &mut products);
+        self.0.samples.products(&probe.values, &mut products, &next.0.samples);
         let whitener = self.0.whitener.as_slice().expect("stored by rows");
         let explained: f64 = (whitener.chunks_exact(self.len().max(1)).zip(1..))
             .map(|(row, filled)| row[..filled].iter().zip(&products).map(|(w, c)| w * c).sum::<f64>().powi(2))
@@ -84,17 +105,41 @@ impl Class {
 
     /// `WX`, whose rows `q` give `r² = yᵀy − Σ (q·y)²`.
     pub(super) fn basis(&self) -> Array2<f64> {
-        linalg::product(self.0.whitener.view(), self.0.samples.mapv(f64::from).view())
+        linalg::product(self.0.whitener.view(), self.samples().mapv(f64::from).view())
+    }
+
+    /// The longest rows of a [`basis`](Self::basis) whose rows are at right angles: the first, and any other
+    /// whose squared length is above `least_weight`. It also returns the sum of the squared lengths of the rest.
+    pub(super) fn leading_basis(&self, least_weight: f64) -> (Array2<f32>, f64) {
+        // If `v` is an eigenvector of `WᵀW` with the eigenvalue `μ`, then `√μ vᵀX` is a row, of squared length `1 − λμ`.
+        let (samples, whitener) = (self.samples(), self.0.whitener.view());
+        let Some((values, vectors)) = linalg::eigen(linalg::product(whitener.t(), whitener).view()) else {
+            return (Array2::from_elem((1, self.dimensions()), f32::NAN), 0.0);
+        };
+        let weights = values.mapv(|value| 1.0 - self.ridge().get() * value);
+        let kept = weights.iter().filter(|&&weight| weight > least_weight).count().max(1);
+        let mut basis = Array2::zeros((kept, self.dimensions()));
+        for (mut row, rank) in basis.outer_iter_mut().zip((0..self.len()).rev()) {
+            for (sample, coefficient) in samples.outer_iter().zip(vectors.row(rank)) {
+                row.scaled_add((coefficient * values[rank].sqrt()) as f32, &sample);
+            }
+        }
+        (basis, weights.iter().rev().skip(kept).sum())
+    }
+
+    /// Asks memory for the place that says where the class's numbers are.
+    pub(super) fn prefetch(&self) {
+        simd::prefetch_all(std::slice::from_ref(&*self.0));
     }
 
     /// The product of each of these samples with each of `other`'s.
     pub(super) fn cross_products(&self, other: &Self) -> Array2<f64> {
-        cross_products(&self.0.samples, &other.0.samples)
+        self.0.samples.cross_products(&other.0.samples)
     }
 
     /// The number of samples.
     pub(super) fn len(&self) -> usize {
-        self.0.samples.nrows()
+        self.0.samples.dim().0
     }
 
     /// Tells this fit from every other that the process has made.
@@ -130,19 +175,4 @@ pub(super) struct Regression {
 pub(super) fn remainder(energy: f64, explained: f64) -> f64 {
     let left = energy - explained;
     if left.is_nan() { f64::INFINITY } else { left.max(0.0) }
-}
-
-fn cross_products(left: &Array2<f32>, right: &Array2<f32>) -> Array2<f64> {
-    let mut products = Array2::zeros((left.nrows(), right.nrows()));
-    let mut widened = Vec::with_capacity(left.ncols());
-    for (sample, mut out) in rows(left).chunks_exact(left.ncols()).zip(products.outer_iter_mut()) {
-        widened.clear();
-        widened.extend(sample.iter().copied().map(f64::from));
-        simd::products(rows(right), &widened, out.as_slice_mut().expect("stored by rows"));
-    }
-    products
-}
-
-fn rows(samples: &Array2<f32>) -> &[f32] {
-    samples.as_slice().expect("stored by rows")
 }

@@ -8,7 +8,7 @@ use super::class::Probe;
 use super::gram::GramCache;
 use super::occlusion::Halves;
 use super::subspaces::{Listed, Subspaces, nearest};
-use super::{Class, ClassId, Method, Settings, leave_out};
+use super::{Class, ClassId, FirstPass, Method, Settings, leave_out};
 
 /// A shortlisted class.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -55,9 +55,14 @@ impl Classifier {
     /// # Panics
     /// If `dimensions` is zero, or `settings.robust` is set and it is not a square of at least 2 × 2.
     pub fn new(dimensions: usize, settings: Settings) -> Self {
+        Self::with_first_pass(dimensions, settings, FirstPass::default())
+    }
+
+    /// As [`Classifier::new`], with a choice of how a large gallery is scanned.
+    pub fn with_first_pass(dimensions: usize, settings: Settings, pass: FirstPass) -> Self {
         assert!(dimensions > 0, "features have at least one dimension");
         let halves = settings.robust.then(|| Halves::new(dimensions));
-        Self { dimensions, settings, whole: Subspaces::default(), halves, grams: Arc::default() }
+        Self { dimensions, settings, whole: Subspaces::new(pass, dimensions), halves, grams: Arc::default() }
     }
 
     /// The length of its feature vectors.
@@ -75,9 +80,9 @@ impl Classifier {
     /// # Panics
     /// If its samples are not of this classifier's length.
     pub fn insert(&mut self, id: ClassId, class: Class) {
-        assert_eq!(class.samples().ncols(), self.dimensions, "the samples' length");
+        assert_eq!(class.dimensions(), self.dimensions, "the samples' length");
         let ridge = self.settings.ridge;
-        let class = if class.ridge() == ridge { class } else { Class::fit(class.samples(), ridge) };
+        let class = if class.ridge() == ridge { class } else { Class::fit(class.samples().view(), ridge) };
         if let Some(halves) = &mut self.halves {
             halves.insert(id, &class);
         }
@@ -121,6 +126,16 @@ impl Classifier {
                     .unwrap_or_else(|| self.order(&listed, &probe, &self.grams))
             })
             .collect()
+    }
+
+    /// What [`rank`](Self::rank) would give if there were only the classes `ids`, which must differ. Those
+    /// that are not held are passed over. `None` in the robust mode, where every class has a say in what is covered.
+    pub(super) fn rank_among(&self, ids: &[ClassId], probe: ArrayView1<f32>) -> Option<Vec<Ranked>> {
+        self.halves.is_none().then(|| {
+            let (classes, probe) =
+                (ids.iter().filter_map(|&id| Some((id, self.get(id)?))), Probe::new(probe));
+            self.order(&nearest(classes, &probe, self.settings.shortlist.get()), &probe, &self.grams)
+        })
     }
 
     /// The residual `r` of `probe` on one class, as [`rank`](Self::rank) would report it.

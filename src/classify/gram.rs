@@ -34,7 +34,7 @@ impl GramCache {
     /// [`Class::cross_products`], computed outside the lock if it is not at hand.
     pub fn block(&self, left: &Class, right: &Class) -> Block {
         let compute = || Arc::new(left.cross_products(right));
-        if left.samples().len() * right.len() < MIN_CACHED_WORK {
+        if left.len() * left.dimensions() * right.len() < MIN_CACHED_WORK {
             return compute();
         }
         let key = (left.serial(), right.serial());

@@ -19,6 +19,7 @@ mod leave_out;
 pub(crate) mod linalg;
 mod occlusion;
 pub mod open_set;
+mod samples;
 mod settings;
 mod simd;
 mod subspaces;
@@ -28,6 +29,7 @@ mod vectors;
 
 pub use class::Class;
 pub use classifier::{Classifier, Ranked};
+pub use compact::FirstPass;
 pub use settings::{Method, Ridge, Settings, SettingsError, ShortlistSize};
 pub use vectors::{normalize, squared_distance, unit};
 

@@ -7,7 +7,7 @@
 use ndarray::{Array1, Array2, ArrayView1, ArrayViewMut1, Axis};
 
 use super::subspaces::Subspaces;
-use super::{Class, ClassId};
+use super::{Class, ClassId, FirstPass};
 
 /// The picture is judged in up to this many regions a side.
 const GRID: usize = 8;
@@ -45,7 +45,7 @@ impl Halves {
         assert!(side > 1 && side * side == dimensions, "the robust mode needs a square picture");
         let half = |holds: &dyn Fn(usize) -> bool| Half {
             pixels: (0..dimensions).filter(|&pixel| holds(pixel)).collect(),
-            subspaces: Subspaces::default(),
+            subspaces: Subspaces::new(FirstPass::WholeBasis, dimensions),
         };
         let middle = side / 2;
         let halves = [
@@ -82,7 +82,8 @@ impl Halves {
         let (_, trusted, listed) = fits.min_by(|a, b| a.0.total_cmp(&b.0))?;
 
         let best = &listed[0];
-        let prediction = best.class.predict(&best.regression, whole.classes().get(&best.id)?.samples());
+        let prediction =
+            best.class.predict(&best.regression, whole.classes().get(&best.id)?.samples().view());
         let errors = (prediction - probe).mapv_into(|error| error * error);
         let usual = errors.select(Axis(0), &trusted.pixels).mean()?.max(NEGLIGIBLE_ERROR);
         let region_errors = self.region_means(errors.view(), 0..probe.len());

@@ -4,14 +4,11 @@ use imbl::OrdMap;
 use ndarray::ArrayView2;
 
 use super::class::{Probe, Regression};
-use super::compact::Compact;
-use super::{Class, ClassId};
-
-/// Below this many classes, regressing on each is as quick as the compact pass.
-const MIN_CLASSES_FOR_COMPACT_PASS: usize = 128;
+use super::compact::{Compact, Contender};
+use super::{Class, ClassId, FirstPass};
 
 /// Clones share their structure: a change copies one path of each tree and at most two pages.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Subspaces {
     classes: OrdMap<ClassId, Class>,
     compact: Compact,
@@ -25,8 +22,12 @@ pub(super) struct Listed<'a> {
 }
 
 impl Subspaces {
+    pub fn new(pass: FirstPass, dimensions: usize) -> Self {
+        Self { classes: OrdMap::new(), compact: Compact::new(pass, dimensions) }
+    }
+
     pub fn insert(&mut self, id: ClassId, class: Class) {
-        self.compact.insert(id, class.basis().view());
+        self.compact.insert(id, &class);
         self.classes.insert(id, class);
     }
 
@@ -42,26 +43,35 @@ impl Subspaces {
     /// For each probe, the `size` classes with the smallest residuals, smallest first.
     pub fn shortlists(&self, probes: ArrayView2<f32>, size: usize) -> Vec<(Probe, Vec<Listed<'_>>)> {
         let widened = probes.outer_iter().map(Probe::new);
-        if self.classes.len() < MIN_CLASSES_FOR_COMPACT_PASS {
+        let Some(contenders) = self.compact.contenders(probes, size) else {
             let exactly = |probe: Probe| {
                 let listed = nearest(self.classes.iter().map(|(&id, class)| (id, class)), &probe, size);
                 (probe, listed)
             };
             return widened.map(exactly).collect();
-        }
-        (widened.zip(self.compact.contenders(probes, size)))
+        };
+        (widened.zip(contenders))
             .map(|(probe, contenders)| {
-                let mut listed: Vec<Listed> = Vec::with_capacity(size + 1);
-                for contender in contenders {
-                    let at_best = probe.energy - f64::from(contender.reach).powi(2);
-                    if listed.get(size - 1).is_some_and(|last| last.regression.squared_residual < at_best) {
-                        break;
-                    }
-                    admit(&mut listed, contender.id, &self.classes[&contender.id], &probe, size);
-                }
+                let listed = self.nearest_of(&contenders, &probe, size);
                 (probe, listed)
             })
             .collect()
+    }
+
+    fn nearest_of(&self, contenders: &[Contender], probe: &Probe, size: usize) -> Vec<Listed<'_>> {
+        let classes = Vec::from_iter(contenders.iter().map(|contender| &self.classes[&contender.id]));
+        classes.iter().for_each(|class| class.prefetch());
+        let mut listed: Vec<Listed> = Vec::with_capacity(size + 1);
+        for (place, contender) in contenders.iter().enumerate() {
+            let at_best = probe.energy - f64::from(contender.reach).powi(2);
+            if listed.get(size - 1).is_some_and(|last| last.regression.squared_residual < at_best) {
+                break;
+            }
+            let class = classes[place];
+            let regression = class.regress_before(probe, classes.get(place + 1).unwrap_or(&class));
+            admit(&mut listed, Listed { id: contender.id, class, regression }, size);
+        }
+        listed
     }
 }
 
@@ -73,17 +83,16 @@ pub(super) fn nearest<'a>(
 ) -> Vec<Listed<'a>> {
     let mut listed = Vec::with_capacity(size + 1);
     for (id, class) in classes {
-        admit(&mut listed, id, class, probe, size);
+        admit(&mut listed, Listed { id, class, regression: class.regress(probe) }, size);
     }
     listed
 }
 
-fn admit<'a>(listed: &mut Vec<Listed<'a>>, id: ClassId, class: &'a Class, probe: &Probe, size: usize) {
-    let regression = class.regress(probe);
-    let key = (regression.squared_residual, id);
-    let place = listed.partition_point(|entry| (entry.regression.squared_residual, entry.id) < key);
-    if place < size && regression.squared_residual.is_finite() {
-        listed.insert(place, Listed { id, class, regression });
+fn admit<'a>(listed: &mut Vec<Listed<'a>>, newcomer: Listed<'a>, size: usize) {
+    let key = |entry: &Listed| (entry.regression.squared_residual, entry.id);
+    let place = listed.partition_point(|entry| key(entry) < key(&newcomer));
+    if place < size && newcomer.regression.squared_residual.is_finite() {
+        listed.insert(place, newcomer);
         listed.truncate(size);
     }
 }

@@ -1,8 +1,10 @@
 //! Which of the faces offered for enrolment become samples.
 
+use std::collections::BTreeMap;
+
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 
-use crate::classify::open_set::{Candidate, MAX_RANK, Recognizer};
+use crate::classify::open_set::{Candidate, MAX_RANK, Ranking, Recognizer, Shortlist};
 use crate::classify::{ClassId, squared_distance};
 use crate::vision::{Flaw, Look};
 
@@ -34,32 +36,47 @@ pub struct Options {
     pub from_video: bool,
 }
 
+/// The searches that a review needs, made ahead of it. The review then scores only the people who have changed
+/// since, so it is quick enough to run while other changes wait.
+#[derive(Clone, Default)]
+pub struct EarlySearches(BTreeMap<usize, Shortlist>);
+
+impl EarlySearches {
+    /// Searches `gallery` for those of `looks` that may become samples.
+    pub fn new(looks: &[Look], gallery: &Recognizer, options: Options) -> Self {
+        let wanted = if options.force { Vec::new() } else { wanted(looks, gallery, options) };
+        let rankings = search(looks, &wanted, gallery);
+        Self(wanted.into_iter().zip(rankings.iter().map(|ranking| gallery.shortlist(ranking))).collect())
+    }
+
+    /// The ranking of each of the `chosen` looks in `gallery` as it is now.
+    fn rankings(&self, looks: &[Look], chosen: &[usize], gallery: &Recognizer) -> Vec<Ranking> {
+        let again = |index: &usize| gallery.identify_again(looks[*index].features.view(), self.0.get(index)?);
+        chosen.iter().map(again).collect::<Option<_>>().unwrap_or_else(|| search(looks, chosen, gallery))
+    }
+}
+
 /// A refusal for each of `looks`, or `None` to accept it. `existing` holds the samples, one a row,
 /// of the person `own` if they are already in `gallery`.
 pub fn review(
     looks: &[Look],
+    searches: &EarlySearches,
     existing: ArrayView2<f32>,
     own: Option<ClassId>,
     gallery: &Recognizer,
     options: Options,
 ) -> Vec<Option<Refusal>> {
-    let mut refusals: Vec<_> = looks.iter().map(|look| look.quality.flaw.map(Refusal::Flaw)).collect();
-    let mut wanted: Vec<usize> = (0..looks.len()).filter(|&index| refusals[index].is_none()).collect();
-    if options.from_video {
-        let best = best_frames(looks, &wanted, gallery);
-        wanted
-            .extract_if(.., |index| !best.contains(index))
-            .for_each(|index| refusals[index] = Some(Refusal::PassedOver));
-    }
-
+    let unwanted = |look: &Look| Some(look.quality.flaw.map_or(Refusal::PassedOver, Refusal::Flaw));
+    let mut refusals = Vec::from_iter(looks.iter().map(unwanted));
     let (mut fresh, mut features) = (Vec::new(), Vec::new());
-    for index in wanted {
+    for index in wanted(looks, gallery, options) {
         let face = looks[index].features.view();
         if existing.outer_iter().any(|known| gallery.repeats(known, face))
             || features.iter().any(|&earlier| gallery.repeats(earlier, face))
         {
             refusals[index] = Some(Refusal::Duplicate);
         } else {
+            refusals[index] = None;
             fresh.push(index);
             features.push(face);
         }
@@ -68,7 +85,9 @@ pub fn review(
     if options.force {
         return refusals;
     }
-    for (&index, other) in fresh.iter().zip(conflicts(&features, existing, own, gallery)) {
+    let others = searches.rankings(looks, &fresh, gallery).into_iter();
+    let others = others.map(|ranking| ranking.name().filter(|named| Some(named.class) != own)).collect();
+    for (&index, other) in fresh.iter().zip(conflicts(&features, others, existing, gallery)) {
         refusals[index] = other.map(Refusal::OtherPerson);
     }
     fresh.retain(|&index| refusals[index].is_none());
@@ -76,6 +95,21 @@ pub fn review(
         refusals[index] = Some(Refusal::Unlike);
     }
     refusals
+}
+
+/// The looks that are good enough, and of a video only the best of those.
+fn wanted(looks: &[Look], gallery: &Recognizer, options: Options) -> Vec<usize> {
+    let mut good = Vec::from_iter((0..looks.len()).filter(|&index| looks[index].quality.flaw.is_none()));
+    if options.from_video {
+        good = best_frames(looks, &good, gallery);
+        good.sort_unstable();
+    }
+    good
+}
+
+fn search(looks: &[Look], chosen: &[usize], gallery: &Recognizer) -> Vec<Ranking> {
+    let faces = Vec::from_iter(chosen.iter().map(|&index| looks[index].features.view()));
+    ndarray::stack(Axis(0), &faces).map_or(Vec::new(), |faces| gallery.identify(faces.view()))
 }
 
 /// Those of the `offered` looks that do not show the person, who is known by their `existing` samples.
@@ -108,18 +142,15 @@ fn strays(
     if existing.is_empty() && 2 * known.len() <= offered.len() { offered } else { unmatched }
 }
 
-/// For each face, the other person whom it clearly shows: one that it would be named as, and that
-/// it fits better than it fits the new person's undisputed photos.
+/// For each face, the other person whom it clearly shows: the one among `others` that it would be named
+/// as, if it fits them better than it fits the new person's undisputed photos.
 fn conflicts(
     faces: &[ArrayView1<f32>],
+    others: Vec<Option<Candidate>>,
     existing: ArrayView2<f32>,
-    own: Option<ClassId>,
     gallery: &Recognizer,
 ) -> Vec<Option<ClassId>> {
     let Ok(faces) = ndarray::stack(Axis(0), faces) else { return Vec::new() };
-    let others: Vec<Option<Candidate>> = (gallery.identify(faces.view()).iter())
-        .map(|ranking| ranking.name().filter(|named| Some(named.class) != own))
-        .collect();
     if others.iter().all(Option::is_none) {
         return vec![None; others.len()];
     }

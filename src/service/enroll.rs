@@ -11,12 +11,13 @@ use super::replica::Replica;
 use super::tasks::compute;
 use super::{Error, SubjectEdit, SubjectRef};
 use crate::access::{Action, Caller, Permission};
+use crate::classify::open_set::Recognizer;
 use crate::gallery::{Gallery, Subject, feature_matrix};
 use crate::id::{SampleId, SubjectId};
 use crate::ingest::FrameError;
 use crate::name::Name;
 use crate::pipeline::Pool;
-use crate::pipeline::review::{Options, Refusal, review};
+use crate::pipeline::review::{EarlySearches, Options, Refusal, review};
 use crate::pipeline::still::Selection;
 use crate::store::{Reader, rows};
 use crate::vision::{Bounds, Crop, Detection, Effort, Flaw, Look, Picture, Rotation, Source, Vision};
@@ -169,13 +170,16 @@ impl Enrollment {
         options: Options,
     ) -> Result<Enrolled, Error> {
         let faces: Vec<&Capture> = captures.iter().flatten().collect();
+        // A search of a large gallery would keep every other change waiting, so it comes before this one begins.
+        let recognizer =
+            self.replica.snapshot().same_gallery(gallery.id, &gallery.name)?.recognizer()?.clone();
+        let offer = Offer::new(&faces, recognizer, options).await?;
         let (gallery, stored) = if target.dry_run {
             (self.replica.snapshot().same_gallery(gallery.id, &gallery.name)?, None)
         } else {
             let changed = self.replica.change(caller, Action::Enroll, &gallery.name, async |change| {
                 let gallery = change.latest(gallery)?;
-                let assessment =
-                    Assessment::new(&mut change.writer, gallery, target, &faces, options).await?;
+                let assessment = Assessment::new(&mut change.writer, gallery, target, offer.clone()).await?;
                 assessment.store(change, &faces).await
             });
             let changed = changed.await?;
@@ -185,14 +189,30 @@ impl Enrollment {
             Some(outcomes) => outcomes,
             None => {
                 let mut reader = self.replica.store.read().await?;
-                let assessment =
-                    Assessment::new(&mut reader, gallery.clone(), target, &faces, options).await?;
+                let assessment = Assessment::new(&mut reader, gallery.clone(), target, offer).await?;
                 assessment.without_storing(&faces, target.dry_run)
             }
         };
         let mut outcomes = outcomes.into_iter();
         let outcomes = captures.into_iter().filter_map(|capture| capture.err().or_else(|| outcomes.next()));
         Ok(Enrolled { subject: target.subject.find(&gallery)?, outcomes: outcomes.collect() })
+    }
+}
+
+/// The faces that are offered, with the gallery searched for them.
+struct Offer {
+    looks: Vec<Look>,
+    searches: EarlySearches,
+    options: Options,
+}
+
+impl Offer {
+    async fn new(faces: &[&Capture], recognizer: Recognizer, options: Options) -> Result<Arc<Self>, Error> {
+        let looks = Vec::from_iter(faces.iter().map(|face| face.look.clone()));
+        compute(move || {
+            Arc::new(Self { searches: EarlySearches::new(&looks, &recognizer, options), looks, options })
+        })
+        .await
     }
 }
 
@@ -214,8 +234,7 @@ impl Assessment {
         reader: &mut Reader,
         gallery: Arc<Gallery>,
         target: &EnrollTarget<'_>,
-        faces: &[&Capture],
-        options: Options,
+        offer: Arc<Offer>,
     ) -> Result<Self, Error> {
         let (recipe, subject) = (gallery.recipe()?, target.resolve(&gallery)?);
         let mut stored = Vec::new();
@@ -223,13 +242,15 @@ impl Assessment {
             stored = reader.person(id).await?.ok_or(Error::Raced("the subject"))?.samples;
         }
         let (rejected, samples): (Vec<_>, Vec<_>) = stored.into_iter().partition(|row| row.rejected);
-        let looks: Vec<Look> = faces.iter().map(|face| face.look.clone()).collect();
         let known_video =
-            options.from_video && looks.iter().any(|look| same_sample(&samples, look).is_some());
+            offer.options.from_video && offer.looks.iter().any(|look| same_sample(&samples, look).is_some());
         let (existing, recognizer) =
             (feature_matrix(samples.iter(), recipe.dimensions), recipe.recognizer.clone());
         let own = subject.id().map(|id| id.0);
-        let refusals = compute(move || review(&looks, existing.view(), own, &recognizer, options)).await?;
+        let refusals = compute(move || {
+            review(&offer.looks, &offer.searches, existing.view(), own, &recognizer, offer.options)
+        })
+        .await?;
         Ok(Self { gallery, subject, samples, rejected, refusals, known_video })
     }
 

@@ -18,6 +18,7 @@
 //! sets the threshold that keeps to a [`StrangerRate`] at the gallery's present size.
 
 mod calibration;
+mod changes;
 mod clusters;
 mod fitting;
 mod margins;
@@ -39,4 +40,4 @@ pub use margins::Margins;
 pub use person::{FittedPerson, MAX_RANK};
 pub use rate::{RateError, StrangerRate};
 pub use recipe::ScoreRecipe;
-pub use recognizer::{Candidate, Ranking, Recognizer};
+pub use recognizer::{Candidate, Ranking, Recognizer, Shortlist};

@@ -5,7 +5,7 @@ use ndarray::{ArrayView2, Axis, s};
 use super::poor_faces::{Poorness, worst_poorness};
 use super::vectors::quantile;
 use super::{Calibration, clusters};
-use crate::classify::{Class, normalize, squared_distance, unit};
+use crate::classify::{Class, FirstPass, normalize, squared_distance, unit};
 
 /// A class spans at most this many vectors; more samples are averaged down to it. Each further
 /// vector would bring every stranger nearer, and a few dozen would span all faces.
@@ -51,10 +51,9 @@ impl FittedPerson {
         let poorness = worst_poorness(&calibration.poor_faces, &span);
         span.scaled_add(recipe.cohesion, &mean);
         span.outer_iter_mut().for_each(normalize);
-        Self {
-            class: Class::fit(span.view(), recipe.ridge),
-            terms: Terms { rarity, allowance, margin, poorness },
-        }
+        // A sketch is for galleries so large that their memory counts too.
+        let fit = if recipe.first_pass() == FirstPass::Sketch { Class::fit_rounded } else { Class::fit };
+        Self { class: fit(span.view(), recipe.ridge), terms: Terms { rarity, allowance, margin, poorness } }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::classify::{Method, Ridge};
+use crate::classify::{FirstPass, Method, Ridge};
 
 /// How to classify and score one family of features. Margins are in units of the score.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -47,6 +47,11 @@ fn wide_headroom() -> f32 {
 }
 
 impl ScoreRecipe {
+    /// How a large gallery is scanned. Cohesion is what puts most of a class in one direction.
+    pub(super) fn first_pass(&self) -> FirstPass {
+        if self.cohesion > 0.0 { FirstPass::Sketch } else { FirstPass::WholeBasis }
+    }
+
     /// For networks trained with an angular margin, such as MobileFaceNet. Two strangers' embeddings are
     /// nearly at right angles, so every residual is close to one.
     pub fn arcface() -> Self {

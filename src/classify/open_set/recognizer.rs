@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ndarray::{ArrayView1, ArrayView2, Axis};
 
+use super::changes::{ChangeLog, Revision};
 use super::person::Terms;
 use super::poor_faces::{Poorness, poorness, shared_margin};
 use super::{Calibration, FittedPerson, ScoreRecipe, StrangerRate};
@@ -41,6 +42,13 @@ impl Ranking {
     }
 }
 
+/// Whom a search shortlisted, and in which state of the gallery. It holds no name and no features.
+#[derive(Debug, Clone)]
+pub struct Shortlist {
+    revision: Revision,
+    classes: Vec<ClassId>,
+}
+
 /// What a probe adds to each of its scores.
 struct ProbeTerms {
     /// `ln b(y)`.
@@ -58,6 +66,7 @@ pub struct Recognizer {
     rate: StrangerRate,
     classifier: Classifier,
     terms: imbl::OrdMap<ClassId, Terms>,
+    changes: ChangeLog,
 }
 
 impl Recognizer {
@@ -65,8 +74,9 @@ impl Recognizer {
     pub fn new(calibration: Arc<Calibration>, rate: StrangerRate) -> Self {
         let ScoreRecipe { method, ridge, robust, .. } = calibration.recipe;
         let settings = Settings { method, shortlist: ShortlistSize::default(), ridge, robust };
-        let classifier = Classifier::new(calibration.dimensions(), settings);
-        Self { calibration, rate, classifier, terms: imbl::OrdMap::new() }
+        let classifier =
+            Classifier::with_first_pass(calibration.dimensions(), settings, calibration.recipe.first_pass());
+        Self { calibration, rate, classifier, terms: imbl::OrdMap::new(), changes: ChangeLog::default() }
     }
 
     /// The share of strangers that it may name.
@@ -88,12 +98,15 @@ impl Recognizer {
     pub fn insert(&mut self, id: ClassId, person: FittedPerson) {
         self.classifier.insert(id, person.class);
         self.terms.insert(id, person.terms);
+        self.changes.note(id);
     }
 
     /// Removes a person, if they are there.
     pub fn remove(&mut self, id: ClassId) {
-        self.classifier.remove(id);
-        self.terms.remove(&id);
+        if self.terms.remove(&id).is_some() {
+            self.classifier.remove(id);
+            self.changes.note(id);
+        }
     }
 
     /// The number of people.
@@ -141,20 +154,29 @@ impl Recognizer {
     /// Ranks the gallery for each row of `probes`.
     pub fn identify(&self, probes: ArrayView2<f32>) -> Vec<Ranking> {
         let placed = self.calibration.space.place(probes);
-        let threshold = self.threshold();
-        let ranking = |(probe, shortlist): (ArrayView1<f32>, Vec<Ranked>)| {
-            let probe = self.terms_of(probe);
-            let candidate = |Ranked { class, residual, .. }| Candidate {
-                class,
-                score: self.combine(residual, &probe, &self.terms[&class]),
-            };
-            let mut candidates: Vec<_> = shortlist.into_iter().map(candidate).collect();
-            if let Some(others) = candidates.get_mut(1..) {
-                others.sort_by(|a, b| b.score.total_cmp(&a.score));
-            }
-            Ranking { named: candidates.first().is_some_and(|first| first.score > threshold), candidates }
-        };
-        placed.outer_iter().zip(self.classifier.rank(placed.view())).map(ranking).collect()
+        let shortlists = self.classifier.rank(placed.view());
+        placed.outer_iter().zip(shortlists).map(|(probe, shortlist)| self.ranking(probe, shortlist)).collect()
+    }
+
+    /// What [`Recognizer::identify_again`] needs of a `ranking` that this gallery has just given.
+    pub fn shortlist(&self, ranking: &Ranking) -> Shortlist {
+        let classes = ranking.candidates.iter().map(|candidate| candidate.class).collect();
+        Shortlist { revision: self.changes.revision, classes }
+    }
+
+    /// Ranks the gallery for a probe that had the shortlist `earlier`, by scoring only those people and the
+    /// ones who have changed since. `None` if it takes a search: too many have changed, or one of the
+    /// shortlist has, whose place anybody might take.
+    pub fn identify_again(&self, probe: ArrayView1<f32>, earlier: &Shortlist) -> Option<Ranking> {
+        let mut classes = self.changes.since(earlier.revision)?;
+        if classes.iter().any(|changed| earlier.classes.contains(changed)) {
+            return None;
+        }
+        classes.sort_unstable();
+        classes.dedup();
+        classes.extend(&earlier.classes);
+        let placed = self.calibration.space.place(probe.insert_axis(Axis(0)));
+        Some(self.ranking(placed.row(0), self.classifier.rank_among(&classes, placed.row(0))?))
     }
 
     /// The score of each row of `probes` against one person, with no search. `None` if they are not enrolled.
@@ -163,6 +185,18 @@ impl Recognizer {
         let score =
             |probe| Some(self.combine(self.classifier.residual(class, probe)?, &self.terms_of(probe), terms));
         space.place(probes).outer_iter().map(score).collect()
+    }
+
+    /// Whether `probe` is accepted as one person, as [`Recognizer::verify`] would say. This is quicker for
+    /// a probe that is nothing like them.
+    pub fn accepts(&self, class: ClassId, probe: ArrayView1<f32>) -> bool {
+        let placed = self.calibration.space.place(probe.insert_axis(Axis(0)));
+        let Some(residual) = self.classifier.residual(class, placed.row(0)) else { return false };
+        let passes =
+            |probe: &ProbeTerms| self.combine(residual, probe, &self.terms[&class]) > self.claim_threshold();
+        // No probe has better terms than these, and its own cost far more than the residual.
+        let at_best = ProbeTerms { rarity: 0.0, poorness: Poorness::default() };
+        passes(&at_best) && passes(&self.terms_of(placed.row(0)))
     }
 
     /// Compares `probe` with one person, and says whether it is accepted as them.
@@ -188,6 +222,19 @@ impl Recognizer {
     /// Whether two vectors are so close that the second tells nothing new, as of a photo saved again.
     pub fn repeats(&self, a: ArrayView1<f32>, b: ArrayView1<f32>) -> bool {
         squared_distance(a, b) < SAME_PICTURE * self.calibration.sitting_spread
+    }
+
+    fn ranking(&self, placed: ArrayView1<f32>, shortlist: Vec<Ranked>) -> Ranking {
+        let probe = self.terms_of(placed);
+        let candidate = |Ranked { class, residual, .. }| Candidate {
+            class,
+            score: self.combine(residual, &probe, &self.terms[&class]),
+        };
+        let mut candidates: Vec<_> = shortlist.into_iter().map(candidate).collect();
+        if let Some(others) = candidates.get_mut(1..) {
+            others.sort_by(|a, b| b.score.total_cmp(&a.score));
+        }
+        Ranking { named: candidates.first().is_some_and(|first| first.score > self.threshold()), candidates }
     }
 
     fn terms_of(&self, placed: ArrayView1<f32>) -> ProbeTerms {

@@ -230,3 +230,47 @@ proptest! {
         }
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(32))]
+
+    #[test]
+    fn scoring_only_who_changed_equals_a_new_search(
+        enrolled in prop::sample::select(vec![0, 4, 140]),
+        changes in prop::collection::vec((0..160u32, 0..4u32), 0..6),
+        shown in 0..160u32,
+    ) {
+        let (mut gallery, probe) = (gallery(0..enrolled), one_photo_each(shown..shown + 1));
+        let first = gallery.identify(probe.view()).remove(0);
+        let earlier = gallery.shortlist(&first);
+        for &(person, photos) in &changes {
+            match photos {
+                0 => gallery.remove(person.into()),
+                _ => gallery.insert(person.into(), gallery.fit(PEOPLE.photos(person, 0..photos).view())),
+            }
+        }
+        let listed = |person: u32| first.candidates.iter().any(|candidate| candidate.class == i64::from(person));
+        let needs_search = changes.iter().any(|&(person, _)| listed(person));
+        let expected = (!needs_search).then(|| gallery.identify(probe.view()).remove(0));
+        prop_assert_eq!(gallery.identify_again(probe.row(0), &earlier), expected);
+    }
+}
+
+#[test]
+fn a_shortlist_of_another_gallery_or_of_long_ago_takes_a_new_search() {
+    let (mut busy, probe) = (gallery(0..20), one_photo_each(3..4));
+    let earlier = busy.shortlist(&busy.identify(probe.view())[0]);
+    assert_eq!(gallery(0..20).identify_again(probe.row(0), &earlier), None);
+    let newcomer = busy.fit(PEOPLE.photos(50, 0..1).view());
+    (100..1000).for_each(|id| busy.insert(id, newcomer.clone()));
+    assert_eq!(busy.identify_again(probe.row(0), &earlier), None);
+}
+
+#[test]
+fn the_quick_check_accepts_whom_verifying_accepts() {
+    let gallery = gallery(0..10);
+    for (person, probe) in (0..10).cycle().zip(one_photo_each(0..200).outer_iter()) {
+        assert_eq!(gallery.accepts(person, probe), gallery.verify(person, probe).unwrap().1);
+    }
+    assert!(gallery.accepts(1, photo(1, 0).view()) && !gallery.accepts(99, photo(1, 0).view()));
+}

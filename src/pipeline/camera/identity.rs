@@ -8,7 +8,7 @@ use std::time::Duration;
 use ndarray::{Array1, ArrayView1};
 
 use super::evidence::{Evidence, WINDOW};
-use crate::classify::open_set::{Ranking, Recognizer};
+use crate::classify::open_set::{Ranking, Recognizer, Shortlist};
 use crate::gallery::{Gallery, Match};
 use crate::id::SubjectId;
 use crate::pipeline::tracker::{FrameTime, LONGEST_SMOOTH_INTERVAL, TrackedFace};
@@ -85,6 +85,10 @@ pub(super) struct Identity {
     only_look: Option<Look>,
     /// The gallery or the evidence has changed since the last search.
     needs_search: bool,
+    /// Whom the last search found.
+    shortlist: Option<Shortlist>,
+    /// That search, brought up to date with a change to the gallery and not yet judged.
+    caught_up: Option<Ranking>,
     /// The latest look was too poor to judge.
     blind: bool,
     /// That look's features, until they have been compared with the name.
@@ -203,16 +207,22 @@ impl Identity {
         (self.only_look, self.needs_search) = (Some(look), true);
     }
 
-    /// Notes that the gallery has changed.
-    pub fn search_again(&mut self) {
-        self.needs_search = true;
+    /// Scores the face against the people who have changed in `gallery`, or else asks for a search.
+    pub fn catch_up_with(&mut self, gallery: &Gallery) {
+        let again = |earlier| gallery.recognizer().ok()?.identify_again(self.features()?, earlier);
+        self.caught_up = self.shortlist.as_ref().filter(|_| !self.needs_search).and_then(again);
+        self.needs_search = self.caught_up.is_none();
     }
 
     /// The features to search the gallery for, if the verdict is out of date.
     pub fn probe(&self) -> Option<ArrayView1<'_, f32>> {
+        self.features().filter(|_| self.needs_search)
+    }
+
+    fn features(&self) -> Option<ArrayView1<'_, f32>> {
         let only = self.only_look.as_ref().map(|look| &look.features);
         let features = only.or(self.evidence.as_ref().map(|evidence| &evidence.mean));
-        features.filter(|_| self.needs_search).map(|features| features.view())
+        features.map(|features| features.view())
     }
 
     /// Settles the verdict for this frame, given the gallery's `ranking` of the probe if there was one.
@@ -230,16 +240,17 @@ impl Identity {
     }
 
     fn update_likeness(&mut self, gallery: Option<&Gallery>, ranking: Option<&Ranking>) -> Option<SubjectId> {
+        let caught_up = self.caught_up.take();
         let Some(gallery) = gallery else {
             (self.verdict, self.held, self.needs_search) = (Verdict::Unknown, None, true);
             return None;
         };
-        // A search may be put off in a large gallery, but a deleted person loses their name at once.
+        // A deleted person loses their name whatever the evidence says.
         if self.held.is_some_and(|held| gallery.subject(held.subject).is_none()) {
             (self.verdict, self.held, self.earned) = (Verdict::Unknown, None, None);
         }
         let earned_before = self.earned;
-        if let Some(ranking) = ranking {
+        if let Some(ranking) = ranking.or(caught_up.as_ref()) {
             self.judge(gallery, ranking);
         }
         let withdrawn = earned_before.filter(|&subject| self.earned != Some(subject));
@@ -278,6 +289,7 @@ impl Identity {
 
     fn judge(&mut self, gallery: &Gallery, ranking: &Ranking) {
         self.needs_search = false;
+        self.shortlist = gallery.recognizer().ok().map(|recognizer| recognizer.shortlist(ranking));
         let verdict = match (&self.only_look, gallery.recognizer()) {
             (Some(look), _) => still::verdict(look, ranking, gallery),
             (None, Ok(recognizer)) => self.weigh_evidence(gallery, recognizer, ranking),

@@ -13,7 +13,7 @@ mod track;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ndarray::{Array2, Axis};
 
@@ -28,10 +28,6 @@ use crate::gallery::Gallery;
 use crate::id::TrackId;
 use crate::ingest::FrameError;
 use crate::vision::{Crop, Detection, Effort, Extractor, Finding, Look, Picture, Vision};
-
-/// While a gallery keeps changing, open tracks are searched for again no more often than this, times
-/// its number of subjects: at once in a small gallery, and five times a second among 100,000.
-const SEARCH_PAUSE_PER_SUBJECT: Duration = Duration::from_micros(2);
 
 /// How a stream's frames are to be read.
 #[derive(Clone)]
@@ -58,8 +54,8 @@ pub struct Camera {
     now: Duration,
     /// Its faces.
     in_view: Vec<TrackedFace>,
-    /// The gallery that all tracks were last searched for in, and when.
-    searched: (Weak<Gallery>, Instant),
+    /// The gallery that all tracks were last brought up to date with.
+    searched: Weak<Gallery>,
     /// Events that the next conclusion will report.
     events: Vec<TrackEvent>,
 }
@@ -84,7 +80,7 @@ impl Camera {
             tracks: BTreeMap::new(),
             now: Duration::ZERO,
             in_view: Vec::new(),
-            searched: (Weak::new(), Instant::now()),
+            searched: Weak::new(),
             events: Vec::new(),
         }
     }
@@ -114,10 +110,9 @@ impl Camera {
 
     /// The features to search `gallery` for, one track a row, if any verdict is out of date.
     pub fn probes(&mut self, gallery: &Arc<Gallery>) -> Option<Array2<f32>> {
-        let changed = !std::ptr::eq(self.searched.0.as_ptr(), Arc::as_ptr(gallery));
-        if changed && self.searched.1.elapsed() >= SEARCH_PAUSE_PER_SUBJECT * gallery.subject_count() as u32 {
-            self.searched = (Arc::downgrade(gallery), Instant::now());
-            self.tracks.values_mut().for_each(|track| track.identity.search_again());
+        if !std::ptr::eq(self.searched.as_ptr(), Arc::as_ptr(gallery)) {
+            self.searched = Arc::downgrade(gallery);
+            self.tracks.values_mut().for_each(|track| track.identity.catch_up_with(gallery));
         }
         let probes: Vec<_> = self.tracks.values().filter_map(|track| track.identity.probe()).collect();
         ndarray::stack(Axis(0), &probes).ok()

@@ -68,12 +68,11 @@ impl Scene {
         self.show(person, frames).iter().map(name).collect()
     }
 
-    /// Swaps in a changed copy of the gallery, long enough after the last search for a new one.
+    /// Swaps in a changed copy of the gallery.
     fn change_gallery(&mut self, change: impl FnOnce(&mut Gallery)) {
         let mut changed = Gallery::clone(&self.gallery);
         change(&mut changed);
         self.gallery = Arc::new(changed);
-        self.camera.searched.1 -= Duration::from_secs(1);
     }
 
     fn conclude(&mut self) -> Verdict {
@@ -386,4 +385,18 @@ proptest! {
         let verdicts = scene.play(90, |frame| if frame == lucky { look(3, frame) } else { poor(frame) });
         prop_assert!(verdicts.iter().all(|verdict| name(verdict).is_none()));
     }
+}
+
+#[test]
+fn an_open_track_is_scored_only_against_who_changed() {
+    let mut scene = Scene::new();
+    assert_eq!(scene.show(20, 30).last(), Some(&Verdict::Unknown));
+    scene.change_gallery(|gallery| gallery.insert(&person(20)));
+    assert_eq!(scene.camera.probes(&scene.gallery), None);
+    assert_eq!(name(&scene.conclude()), Some(20));
+
+    // Anybody might take the place of one who leaves the shortlist.
+    scene.change_gallery(|gallery| drop(gallery.remove(SubjectId(20))));
+    assert!(scene.camera.probes(&scene.gallery).is_some());
+    assert_eq!(scene.conclude(), Verdict::Unknown);
 }

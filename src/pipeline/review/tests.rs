@@ -16,7 +16,32 @@ fn frame(person: u32, number: u32) -> Look {
 }
 
 fn review_new(looks: &[Look], options: Options) -> Vec<Option<Refusal>> {
-    review(looks, Array2::zeros((0, 0)).view(), None, &gallery(0..10), options)
+    review_for(None, Array2::zeros((0, 0)).view(), looks, options)
+}
+
+fn review_for(
+    own: Option<ClassId>,
+    existing: ArrayView2<f32>,
+    looks: &[Look],
+    options: Options,
+) -> Vec<Option<Refusal>> {
+    let gallery = gallery(0..10);
+    review(looks, &EarlySearches::new(looks, &gallery, options), existing, own, &gallery, options)
+}
+
+#[test]
+fn somebody_who_is_enrolled_or_deleted_after_the_early_search_counts() {
+    let (looks, before) = ([still(20, 7)], gallery(0..20));
+    let mut after = before.clone();
+    after.insert(20, after.fit(PEOPLE.photos(20, 0..5).view()));
+    let refusals = |searched: &Recognizer, now: &Recognizer| {
+        let searches = EarlySearches::new(&looks, searched, Options::default());
+        review(&looks, &searches, Array2::zeros((0, 0)).view(), None, now, Options::default())
+    };
+    assert_eq!(refusals(&before, &after), [Some(Refusal::OtherPerson(20))]);
+    let mut deleted = after.clone();
+    deleted.remove(20);
+    assert_eq!(refusals(&after, &deleted), [None]);
 }
 
 #[test]
@@ -24,13 +49,7 @@ fn each_refusal_has_its_reason() {
     let blurred = Look { quality: Quality { flaw: Some(Flaw::Blurred), ..GOOD }, ..still(1, 8) };
     let looks = [still(1, 7), blurred, still(1, 0), still(1, 7), still(2, 7)];
     let refusals = |force| {
-        review(
-            &looks,
-            PEOPLE.photos(1, 0..5).view(),
-            Some(1),
-            &gallery(0..10),
-            Options { force, from_video: false },
-        )
+        review_for(Some(1), PEOPLE.photos(1, 0..5).view(), &looks, Options { force, from_video: false })
     };
     let (flaw, duplicate) = (Some(Refusal::Flaw(Flaw::Blurred)), Some(Refusal::Duplicate));
     assert_eq!(refusals(false), [None, flaw, duplicate, duplicate, Some(Refusal::OtherPerson(2))]);
@@ -48,8 +67,7 @@ fn somebody_elses_photo_among_a_persons_own_is_refused_unless_forced() {
     let looks = [still(STRANGER + 1, 0), still(STRANGER, 0), still(STRANGER, 1), still(STRANGER, 2)];
     assert_eq!(review_new(&looks, Options::default()), [Some(Refusal::Unlike), None, None, None]);
     assert_eq!(review_new(&looks, Options { force: true, from_video: false }), [None; 4]);
-    let added =
-        review(&looks[..1], PEOPLE.photos(1, 0..5).view(), Some(1), &gallery(0..10), Options::default());
+    let added = review_for(Some(1), PEOPLE.photos(1, 0..5).view(), &looks[..1], Options::default());
     assert_eq!(added, [Some(Refusal::Unlike)]);
 }
 

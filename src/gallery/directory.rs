@@ -1,4 +1,5 @@
-//! The ways to find a gallery's subjects: by id, by name, by external id, in order, and by expiry.
+//! The ways to find a gallery's subjects: by id, by name, by external id, in order, by expiry, and by
+//! whether they have corrections.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::Bound;
@@ -20,6 +21,7 @@ pub struct Directory {
     by_skeleton: imbl::OrdSet<(u64, SubjectId)>,
     by_external_id: imbl::OrdMap<Name, SubjectId>,
     by_expiry: imbl::OrdSet<(i64, SubjectId)>,
+    corrected: imbl::OrdSet<SubjectId>,
 }
 
 impl Directory {
@@ -56,12 +58,18 @@ impl Directory {
         self.by_expiry.iter().take_while(move |(expires, _)| *expires <= now).map(|&(_, id)| id)
     }
 
+    /// Those who have corrections.
+    pub fn corrected(&self) -> impl Iterator<Item = SubjectId> {
+        self.corrected.iter().copied()
+    }
+
     /// Adds a subject whose id is not here.
     pub(super) fn insert(&mut self, subject: Arc<Subject>) {
         self.in_order.insert(sort_key(&subject), subject.clone());
         self.by_skeleton.insert((skeleton_hash(&subject.name), subject.id));
         self.by_external_id.extend(subject.external_id.clone().map(|external_id| (external_id, subject.id)));
         self.by_expiry.extend(subject.expires.map(|expires| (expires, subject.id)));
+        self.corrected.extend(subject.has_corrections().then_some(subject.id));
         self.by_id.insert(subject.id, subject);
     }
 
@@ -78,6 +86,7 @@ impl Directory {
         if let Some(expires) = subject.expires {
             self.by_expiry.remove(&(expires, id));
         }
+        self.corrected.remove(&id);
         Some(subject)
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::people::People;
 use super::replica::Replica;
-use super::{BadRequest, Error};
+use super::{BadRequest, Error, SubjectRef};
 use crate::access::Action;
 use crate::store::rows;
 
@@ -56,11 +56,12 @@ async fn erase_subjects(people: &People) -> Result<(), Error> {
         expired.extend(gallery.subjects().expired(now).map(|id| (gallery.name.clone(), id)));
     }
     for (gallery, id) in expired {
+        let cleared = people.prepare_to_erase(&gallery, SubjectRef::with_id(id)).await;
         let mut change = replica.begin_change(ACTOR, Action::DeleteSubject, &gallery).await?;
         // An admin may have put the expiry off meanwhile.
         let Some(gallery) = change.before.galleries.named(&gallery).cloned() else { continue };
         if gallery.subject(id).and_then(|subject| subject.expires).is_some_and(|expires| expires <= now) {
-            people.erase(&mut change, &gallery, id).await?;
+            people.erase(&mut change, &gallery, id, cleared).await?;
             change.commit().await?;
         }
     }

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::change::Change;
-use super::history::{HistoryKeeper, erase_visits_like};
+use super::history::{ClearedVisits, HistoryKeeper, erase_visits_like};
 use super::page::page_size;
 use super::replica::Replica;
 use super::request::gallery_name;
@@ -151,11 +151,23 @@ impl People {
     /// Erases a subject with their visits, and the unknown visits that match them. Events no longer give their name.
     pub async fn delete(&self, caller: &Caller, gallery: &str, subject: SubjectRef<'_>) -> Result<(), Error> {
         let gallery = gallery_name(caller, Permission::Edit, gallery)?;
+        let cleared = self.prepare_to_erase(&gallery, subject).await;
         let deleted = self.replica.change(caller, Action::DeleteSubject, &gallery, async |change| {
             let gallery = change.before.gallery(&gallery)?;
-            self.erase(change, &gallery, subject.get(&gallery)?.id).await
+            self.erase(change, &gallery, subject.get(&gallery)?.id, cleared).await
         });
         deleted.await.map(drop)
+    }
+
+    /// Does the slow part of a deletion ahead of it. If that fails, the deletion does it all and reports any fault.
+    pub(super) async fn prepare_to_erase(
+        &self,
+        gallery: &Name,
+        subject: SubjectRef<'_>,
+    ) -> Option<ClearedVisits> {
+        let gallery = self.replica.snapshot().gallery(gallery).ok()?;
+        let subject = subject.get(&gallery).ok()?;
+        ClearedVisits::find(&self.replica, &self.stills, &gallery, subject).await.ok()
     }
 
     /// Makes `change` the deletion of a subject.
@@ -164,9 +176,10 @@ impl People {
         change: &mut Change,
         gallery: &Arc<Gallery>,
         id: SubjectId,
+        cleared: Option<ClearedVisits>,
     ) -> Result<(), Error> {
         change.concerns(id);
-        erase_visits_like(&self.replica, &self.stills, change, gallery, id).await?;
+        erase_visits_like(&self.replica, &self.stills, change, gallery, id, cleared).await?;
         Ok(change.writer.delete_subject(id).await?)
     }
 

@@ -4,7 +4,7 @@
 //! This works from the galleries as they are, and not from the changes. So it also follows corrections
 //! that came from another replica or a restore, or just before a kill.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 
 use ndarray::ArrayView1;
@@ -34,17 +34,14 @@ impl CorrectedNames {
             return Ok(());
         }
         let hidden = keeper.replica.store.read().await?.visits().corrected_subjects().await?;
-        let (hidden, galleries) = (HashSet::<_>::from_iter(hidden), snapshot.galleries.clone());
-        let corrected = compute(move || {
-            let usable = galleries.iter().filter(|gallery| gallery.recipe().is_ok());
-            let all =
-                usable.flat_map(|gallery| gallery.subjects().iter().map(move |subject| (gallery, subject)));
-            let corrected =
-                all.filter(|(_, subject)| subject.has_corrections() || hidden.contains(&subject.id.0));
-            Vec::from_iter(corrected.map(|(gallery, subject)| (gallery.clone(), subject.clone())))
-        });
+        let mut corrected = Vec::new();
+        for gallery in snapshot.galleries.iter().filter(|gallery| gallery.recipe().is_ok()) {
+            let ids = hidden.iter().copied().map(SubjectId).chain(gallery.subjects().corrected());
+            let held = BTreeSet::from_iter(ids).into_iter().filter_map(|id| gallery.subject(id));
+            corrected.extend(held.map(|subject| (gallery.clone(), subject.clone())));
+        }
         let mut subjects = HashMap::new();
-        for (gallery, subject) in corrected.await? {
+        for (gallery, subject) in corrected {
             let now = Arc::downgrade(&subject);
             if !self.subjects.get(&subject.id).is_some_and(|then| then.ptr_eq(&now)) {
                 keeper.apply_corrections(&gallery, subject.id).await?;

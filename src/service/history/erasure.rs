@@ -2,15 +2,17 @@
 //!
 //! Those that were ever taken for the person go with them by the database's own rule. This adds the
 //! nameless visits that match their face, and spares those that a correction says are somebody else's.
+//!
+//! Comparing every face takes long, so it is done before the change begins. The change itself compares only the
+//! faces that matched and those that are new, and other changes wait for no more than that.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView1, Axis};
+use ndarray::{Array2, ArrayView1};
 
 use super::features::fresh_features;
-use crate::classify::open_set::Recognizer;
-use crate::gallery::{Gallery, Recipe};
+use crate::gallery::{Gallery, Recipe, Subject};
 use crate::id::{SampleId, SubjectId};
 use crate::pipeline::Pool;
 use crate::service::Error;
@@ -23,6 +25,43 @@ use crate::store::Reader;
 /// How many visits' features are read at a time.
 const VISITS_PER_READ: usize = 512;
 
+/// The nameless visits that do not show a subject.
+pub(in crate::service) struct ClearedVisits {
+    /// As they were then. A change to a subject makes a new `Subject`.
+    subject: Arc<Subject>,
+    /// The id of each visit, and when its picture was taken.
+    pictures: HashSet<(i64, i64)>,
+}
+
+impl ClearedVisits {
+    /// Compares `subject` with every nameless visit of their gallery, and keeps no change waiting.
+    pub async fn find(
+        replica: &Replica,
+        stills: &Pool,
+        gallery: &Arc<Gallery>,
+        subject: Arc<Subject>,
+    ) -> Result<Self, Error> {
+        let mut reader = replica.store.read().await?;
+        let nameless = reader.visits().nameless(gallery.id).await?;
+        let mut matcher = None;
+        if !nameless.is_empty() {
+            matcher = Matcher::new(replica, stills, &mut reader, gallery, subject.id).await?;
+        }
+        reader.end().await?;
+
+        let mut pictures = HashSet::new();
+        let Some(matcher) = matcher else { return Ok(Self { subject, pictures }) };
+        for visits in nameless.chunks(VISITS_PER_READ) {
+            // One long view of the database would put off the erasure of whatever else is deleted.
+            let mut reader = replica.store.read().await?;
+            let matching = matcher.matching(stills, &mut reader, visits).await?;
+            reader.end().await?;
+            pictures.extend(visits.iter().copied().filter(|(id, _)| !matching.contains(id)));
+        }
+        Ok(Self { subject, pictures })
+    }
+}
+
 /// Erases the nameless visits that match `subject`, as part of the change that is about to delete them.
 pub(in crate::service) async fn erase_visits_like(
     replica: &Replica,
@@ -30,6 +69,7 @@ pub(in crate::service) async fn erase_visits_like(
     change: &mut Change,
     gallery: &Arc<Gallery>,
     subject: SubjectId,
+    cleared: Option<ClearedVisits>,
 ) -> Result<(), Error> {
     replica.store.exclude_visit_batches(&mut change.writer).await?;
     let named = change.writer.visits().named_as(subject).await?;
@@ -37,33 +77,20 @@ pub(in crate::service) async fn erase_visits_like(
     change.writer.visits().unlink(&corrected).await?;
 
     let corrected = HashSet::<_>::from_iter(corrected);
-    let mut nameless = change.writer.visits().nameless(gallery.id).await?;
-    nameless.retain(|id| !corrected.contains(id));
-    // Without a calibration no face can be compared, and the person must still be deleted.
-    let Some(recipe) = replica.recipes.get(gallery.extractor).ok().filter(|_| !nameless.is_empty()) else {
-        return Ok(());
+    let unchanged = |cleared: &ClearedVisits| {
+        gallery.subject(subject).is_some_and(|now| Arc::ptr_eq(now, &cleared.subject))
     };
-    let samples = samples_of(&mut change.writer, stills, gallery, &recipe, subject).await?;
-    if samples.is_empty() {
+    let cleared = cleared.filter(unchanged).map(|cleared| cleared.pictures).unwrap_or_default();
+    let mut nameless = change.writer.visits().nameless(gallery.id).await?;
+    nameless.retain(|visit| !cleared.contains(visit) && !corrected.contains(&visit.0));
+    if nameless.is_empty() {
         return Ok(());
     }
-    let mut alone = recipe.recognizer.clone();
-    let alone = compute(move || {
-        alone.insert(subject.0, alone.fit(samples.view()));
-        alone
-    })
-    .await?;
-
-    for ids in nameless.chunks(VISITS_PER_READ) {
-        let mut faces = change.writer.visits().features(ids, &recipe.model).await?;
-        if faces.len() < ids.len() {
-            let unmoved = ids.iter().copied().filter(|id| faces.iter().all(|(moved, _)| moved != id));
-            let unmoved = change.writer.visits().faces(&Vec::from_iter(unmoved)).await?;
-            faces.extend(fresh_features(stills, unmoved, gallery.extractor).await?);
-        }
-        faces.retain(|(_, features)| features.len() == recipe.dimensions);
-        let (alone, gallery) = (alone.clone(), gallery.clone());
-        let matching = compute(move || matching_faces(&faces, &alone, &gallery, subject)).await?;
+    let Some(matcher) = Matcher::new(replica, stills, &mut change.writer, gallery, subject).await? else {
+        return Ok(());
+    };
+    for visits in nameless.chunks(VISITS_PER_READ) {
+        let matching = matcher.matching(stills, &mut change.writer, visits).await?;
         if !matching.is_empty() {
             // The other visits of the same unknown face go too, though they match less well.
             let mut doomed = change.writer.visits().grouped_with(&matching).await?;
@@ -74,19 +101,63 @@ pub(in crate::service) async fn erase_visits_like(
     Ok(())
 }
 
-/// The ids of those `faces` that are accepted as `subject`, who is the one person in `alone`.
-fn matching_faces(
-    faces: &[(i64, Vec<f32>)],
-    alone: &Recognizer,
-    gallery: &Gallery,
+/// Tells which visits show one subject.
+#[derive(Clone)]
+struct Matcher {
+    /// Its recognizer holds the subject alone.
+    recipe: Recipe,
+    gallery: Arc<Gallery>,
     subject: SubjectId,
-) -> Vec<i64> {
-    let probes = Vec::from_iter(faces.iter().map(|(_, features)| ArrayView1::from(features)));
-    let scores = ndarray::stack(Axis(0), &probes).ok().and_then(|all| alone.scores(subject.0, all.view()));
-    let (threshold, scored) =
-        (alone.claim_threshold(), faces.iter().zip(probes).zip(scores.unwrap_or_default()));
-    let accepted = scored.filter(|&((_, face), score)| score > threshold && !gallery.bars(subject, face));
-    accepted.map(|(((id, _), _), _)| *id).collect()
+}
+
+impl Matcher {
+    /// `None` if no face can be compared with the subject, who must still be deleted.
+    async fn new(
+        replica: &Replica,
+        stills: &Pool,
+        reader: &mut Reader,
+        gallery: &Arc<Gallery>,
+        subject: SubjectId,
+    ) -> Result<Option<Self>, Error> {
+        let Ok(mut recipe) = replica.recipes.get(gallery.extractor) else { return Ok(None) };
+        let (samples, gallery) =
+            (samples_of(reader, stills, gallery, &recipe, subject).await?, gallery.clone());
+        if samples.is_empty() {
+            return Ok(None);
+        }
+        compute(move || {
+            recipe.recognizer.insert(subject.0, recipe.recognizer.fit(samples.view()));
+            Some(Self { recipe, gallery, subject })
+        })
+        .await
+    }
+
+    /// The ids of those `visits` whose faces are accepted as the subject.
+    async fn matching(
+        &self,
+        stills: &Pool,
+        reader: &mut Reader,
+        visits: &[(i64, i64)],
+    ) -> Result<Vec<i64>, Error> {
+        let ids = Vec::from_iter(visits.iter().map(|&(id, _)| id));
+        let mut faces = reader.visits().features(&ids, &self.recipe.model).await?;
+        if faces.len() < ids.len() {
+            let unmoved = ids.iter().copied().filter(|id| faces.iter().all(|(moved, _)| moved != id));
+            let unmoved = reader.visits().faces(&Vec::from_iter(unmoved)).await?;
+            faces.extend(fresh_features(stills, unmoved, self.gallery.extractor).await?);
+        }
+        let matcher = self.clone();
+        compute(move || {
+            faces.iter().filter(|(_, face)| matcher.accepts(face.into())).map(|&(id, _)| id).collect()
+        })
+        .await
+    }
+
+    fn accepts(&self, face: ArrayView1<f32>) -> bool {
+        face.len() == self.recipe.dimensions
+            && self.recipe.recognizer.accepts(self.subject.0, face)
+            && !self.gallery.bars(self.subject, face)
+    }
 }
 
 /// The features of a subject's samples, one a row, computed again if another model made them.

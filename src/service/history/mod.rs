@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub use self::attendance::{Attendance, AttendanceQuery};
 pub use self::edit::{RetentionChange, RetentionReport};
-pub(super) use self::erasure::erase_visits_like;
+pub(super) use self::erasure::{ClearedVisits, erase_visits_like};
 pub(super) use self::features::crop_row;
 pub(super) use self::keeper::HistoryKeeper;
 pub use self::list::{ListedVisit, VisitQuery};

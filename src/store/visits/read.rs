@@ -80,11 +80,12 @@ impl VisitTables<'_> {
         self.all(sql(query).bind(model.to_owned()), number).await
     }
 
-    /// The ids of a gallery's visits that show no name.
-    pub async fn nameless(&mut self, gallery: GalleryId) -> Result<Vec<i64>, StoreError> {
-        let query =
-            format!("SELECT id FROM visits WHERE gallery_id = {gallery} AND outcome IN ('unknown', 'spoof')");
-        self.all(sql(query), number).await
+    /// The id of each of a gallery's visits that show no name, and when its picture was taken.
+    pub async fn nameless(&mut self, gallery: GalleryId) -> Result<Vec<(i64, i64)>, StoreError> {
+        let query = format!(
+            "SELECT id, pictured FROM visits WHERE gallery_id = {gallery} AND outcome IN ('unknown', 'spoof')"
+        );
+        self.all(sql(query), pair).await
     }
 
     /// The ids of the unknown visits that are in one group with any of these, the latest first.

@@ -70,7 +70,7 @@ lint: python node_modules/installed
 
 # Each benchmark measures rlrc beside its peers, on the data in ../shared. `make bench-NAME` runs
 # benches/NAME.py, with any ARGS.
-bench: bench-frames bench-cameras bench-sizes bench-gallery bench-calls bench-uploads bench-video
+bench: bench-frames bench-cameras bench-sizes bench-gallery bench-calls bench-commands bench-uploads bench-video
 
 bench-video: servers
 

@@ -1,43 +1,32 @@
-"""Every call and the slower commands, with 100 people enrolled and with 100,000, in wall time.
+"""Every call on people, and the slower commands, in wall time. Usage: calls.py [million]
 
-Exits with status 1 if, at 100,000, enrolling takes over twice as long, the start takes over ten
-seconds, or the daemon holds over 1 GB.
+With no argument, 100 people are enrolled and then 100,000. Exits with status 1 if, at 100,000, enrolling takes
+over twice as long, the start takes over five seconds, or the daemon holds over 1 GB.
+
+million: a million people, for which it needs 14 GB of disk and 8 GB of memory. Exits with status 1 if the
+start, the memory or a search is over ten times its target at 100,000, or if enrolling takes 50 ms.
 """
 
-import statistics
 import subprocess
 import sys
-import time
-from collections import defaultdict
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from functools import partial
 
-from harness import DATA, RLRC, SIGNERS, Api, Daemon, video_frames, write_jpegs
+from harness import DATA, RLRC, SIGNERS, Api, Daemon, Stopwatch, print_sizes, video_frames, write_jpegs
+from sites import database, multiply_people, restore_people
+
+from gallery import SEARCH_SHARE, faiss_micros_at_100_000
 
 ROUNDS = 30
 PEOPLE = sorted(DATA.glob("lfw/enroll/*"))
-
-
-class Stopwatch:
-    """Collects the milliseconds that things take, by name."""
-
-    def __init__(self) -> None:
-        self.times: dict[str, list[float]] = defaultdict(list)
-
-    def __call__(self, name: str, work: Callable[[], Any]) -> Any:
-        began = time.perf_counter()
-        result = work()
-        self.times[name].append((time.perf_counter() - began) * 1e3)
-        return result
+# The targets at 100,000 people.
+START_MILLIS, MEGABYTES = 5_000, 1_000
+ENROLMENTS = ["Enroll", "Enroll a new person"]
 
 
 def one_of_each(api: Api, timed: Stopwatch, number: int) -> None:
     """Makes each unary call once, and leaves the daemon as it was."""
-
-    def call(method: str, label: str = "", **fields: Any) -> Any:
-        return timed(method + label, lambda: api.call(method, **fields))
-
+    call = partial(timed.call, api)
     image = {"encoded": min(PEOPLE[number].iterdir()).read_bytes()}
     name, face = f"Person {number:06}", "FACE_CHOICE_CENTER"
     call("Identify", image=image, face=face)
@@ -46,7 +35,15 @@ def one_of_each(api: Api, timed: Stopwatch, number: int) -> None:
     call("ListSamples", subject=name, crops=True, check=True)
     if sample:
         call("DeleteSample", subject=name, sample_id=sample)
+    call("Detect", image=image, face=face)
+    call("Compare", first=image, second=image, face=face)
+    call("ExportSubject", subject=name)
+    # Without `force`, the gallery is searched for the face.
+    call("Enroll", " a new person", subject="merged", images=[image], face=face)
     call("CreateSubject", subject="new")
+    if api.call("ListSubjects", query="merged").subjects:
+        call("MergeSubjects", subject="merged", into_subject="new", force=True)
+    call("UpdateSubject", subject="new", metadata={"team": "sales"})
     call("GetSubject", subject="new")
     call("RenameSubject", subject="new", new_name="newer")
     call("DeleteSubject", subject="newer")
@@ -54,6 +51,8 @@ def one_of_each(api: Api, timed: Stopwatch, number: int) -> None:
     call("ListSubjects", " with a search", query="son 00009")
     call("CreateGallery", gallery="new")
     call("DeleteGallery", gallery="new")
+    call("SetStrangerRate", own_stranger_rate=0.001)
+    api.call("SetStrangerRate")
     call("CreateToken", token={"name": "new", "role": "ROLE_VIEWER"})
     call("RevokeToken", name="new")
     for method in ["ListGalleries", "ListTokens", "ListAuditEntries", "ListCameras", "ListSightings"]:
@@ -73,7 +72,7 @@ def measure(people: int) -> dict[str, float]:
         api = Api(daemon)
         for number in range(ROUNDS):
             one_of_each(api, timed, number)
-        figures = {name: statistics.median(times) for name, times in timed.times.items()}
+        figures = timed.medians()
 
         frames = write_jpegs(video_frames(SIGNERS[0]), daemon.folder / "frames")
         load = ("bench", frames, "--cameras", 16, "--seconds", 4)
@@ -85,14 +84,43 @@ def measure(people: int) -> dict[str, float]:
         return figures | {"peak megabytes": daemon.peak_megabytes()}
 
 
-def main() -> int:
+def few_and_many() -> bool:
     few, many = measure(100), measure(100_000)
-    print(f"{'milliseconds':28} {'100':>9} {'100,000':>9}")
-    for name in few:
-        print(f"{name:28} {few[name]:9.1f} {many[name]:9.1f}")
-    met = many["Enroll"] <= 2 * few["Enroll"] and many["rlrc serve, to start"] < 10_000
-    return 0 if met and many["peak megabytes"] < 1000 else 1
+    print_sizes(few, many, ("100", "100,000"))
+    enrols = all(many[name] <= 2 * few[name] for name in ENROLMENTS)
+    return enrols and many["rlrc serve, to start"] <= START_MILLIS and many["peak megabytes"] <= MEGABYTES
+
+
+def million() -> bool:
+    timed, peer_millis = Stopwatch(), faiss_micros_at_100_000() / 1e3
+    with Daemon() as daemon:
+        restore_people(daemon, 10_000)
+        daemon.stop()
+        with database(daemon) as db:
+            multiply_people(db, 100)
+        timed("rlrc serve, to start", daemon.start)
+        api = Api(daemon)
+        for number in range(ROUNDS):
+            one_of_each(api, timed, number)
+        metrics, series = daemon.metrics(), 'rlrc_stage_duration_seconds_%s{stage="classify"}'
+        search = 1e3 * metrics[series % "sum"] / metrics[series % "count"]
+        figures = timed.medians() | {"one search": search, "peak megabytes": daemon.peak_megabytes()}
+    for name, figure in (figures | {"FAISS among 100,000": peer_millis}).items():
+        print(f"{name:34} {figure:9.1f}")
+    targets = {
+        "rlrc serve, to start": START_MILLIS,
+        "peak megabytes": MEGABYTES,
+        "one search": SEARCH_SHARE * peer_millis,
+    }
+    scales = all(figures[name] <= 10 * target for name, target in targets.items())
+    return scales and all(figures[name] < 50 for name in ENROLMENTS)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    match sys.argv[1:]:
+        case []:
+            sys.exit(not few_and_many())
+        case ["million"]:
+            sys.exit(not million())
+        case _:
+            sys.exit(__doc__)

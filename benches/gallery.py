@@ -1,10 +1,12 @@
 """Searches 100,000 people with rlrc and with FAISS flat search, on one thread each.
 
-Also checks rlrc's answers against RLRC 2 computed here in double precision over every person.
-Exits with status 1 if a probe takes over half of FAISS's time or under 99.9% of answers are exact.
+Most of the people are made up, and about 2,000 are real. rlrc's answers are checked against RLRC 2, computed here
+over every person. Exits with status 1 if a probe takes over a twentieth of FAISS's time, if under 99.9% of any
+kind of probes get the exact decision, or if under 99.9% of the made-up ones get the exact first candidate.
 """
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -14,72 +16,140 @@ from pathlib import Path
 
 import faiss
 import numpy as np
+from harness import ROOT
 from numpy.typing import NDArray
+from real_faces import DIM, Faces, Singles, real_faces
 from threadpoolctl import threadpool_limits
 
 # These match gallery.rs.
-DIMENSIONS, PHOTOS, K, RIDGE, BATCH, TIMED_PROBES = 512, 5, 10, 0.03, 16, 320
-PEOPLE_AT_ONCE = 200
+DIMENSIONS, PHOTOS, K, BATCH = 512, 5, 10, 16
+TIMED_PROBES, PEOPLE_AT_ONCE = 96, 200
+SEARCH_SHARE, AGREEMENT = 1 / 20, 0.999
+# So many of LFW's strangers are enrolled from their one photo, and the rest are probes.
+ONE_PHOTO_PEOPLE = 1_700
+MADE_UP = "made up, half of them strangers"
 
-Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Ids = NDArray[np.int64]
 
 
-def faiss_micros(index: faiss.Index, probes: Singles, batch: int) -> float:
+def faiss_micros(samples: Singles, probes: Singles, batch: int) -> float:
     """The median time a probe, when probes come `batch` at a time."""
-    times = []
-    for first in range(0, TIMED_PROBES, batch):
-        start = time.perf_counter()
-        index.search(probes[first : first + batch], K)
-        times.append(time.perf_counter() - start)
+    index, times = faiss.IndexFlatIP(DIMENSIONS), []
+    index.add(samples.reshape(-1, DIMENSIONS))
+    with threadpool_limits(1):
+        for first in range(0, TIMED_PROBES, batch):
+            start = time.perf_counter()
+            index.search(probes[first : first + batch], K)
+            times.append(time.perf_counter() - start)
     return statistics.median(times) * 1e6 / batch
 
 
-def exact_shortlists(samples: Singles, probes: Doubles) -> Ids:
+def faiss_micros_at_100_000() -> float:
+    """One probe's time. A flat search takes as long whatever the vectors are."""
+    vectors = np.random.default_rng(1).random((100_000 * PHOTOS, DIMENSIONS), np.float32)
+    return faiss_micros(vectors, vectors, 1)
+
+
+def real_people_and_probes(faces: Faces) -> tuple[list[Singles], dict[str, Singles]]:
+    """Each real person's samples, and the probes of each kind. CFP's people have two profiles among their samples."""
+    profiles, strangers = faces["cfp/profiles"], list(faces["lfw/strangers"].values())
+    people = [*faces["lfw/enroll"].values(), *faces["masks/enroll"].values(), *strangers[:ONE_PHOTO_PEOPLE]]
+    people += [np.concatenate([own[:3], profiles[name][:2]]) for name, own in faces["cfp/enroll"].items()]
+    probes = {
+        "LFW's people": list(faces["lfw/probes"].values()),
+        "the same, small and dim": list(faces[DIM].values()),
+        "LFW's strangers": strangers[ONE_PHOTO_PEOPLE:],
+        "profiles": [*(own[2:] for own in profiles.values()), *faces["cfp/stranger-profiles"].values()],
+        "masked": list(faces["masks/probes"].values()),
+    }
+    return [own[:PHOTOS] for own in people], {kind: np.concatenate(rows) for kind, rows in probes.items()}
+
+
+def unit(rows: Singles) -> Singles:
+    scaled: Singles = rows / np.linalg.norm(rows, axis=-1, keepdims=True)
+    return scaled
+
+
+def with_cohesion(samples: Singles, cohesion: float) -> Singles:
+    """The vectors of each person's class. A missing sample is zero, stays so, and changes no residual."""
+    present = samples.any(axis=-1, keepdims=True)
+    vectors: Singles = unit(samples + cohesion * unit(samples.sum(axis=1, keepdims=True))) * present
+    return vectors
+
+
+def exact_shortlists(classes: Singles, probes: Singles, ridge: float) -> Ids:
     """For each probe, the K people with the smallest residuals."""
-    explained = np.empty((len(probes), len(samples)), np.float32)
-    for first in range(0, len(samples), PEOPLE_AT_ONCE):
-        people = samples[first : first + PEOPLE_AT_ONCE].astype(np.float64)
-        factors = np.linalg.cholesky(people @ people.transpose(0, 2, 1) + RIDGE * np.eye(PHOTOS))
-        bases = np.linalg.solve(factors, people).reshape(-1, DIMENSIONS)
-        products = (probes @ bases.T).reshape(len(probes), -1, PHOTOS)
-        explained[:, first : first + PEOPLE_AT_ONCE] = np.einsum("ijk,ijk->ij", products, products)
+    explained = np.empty((len(probes), len(classes)), np.float32)
+    for first in range(0, len(classes), PEOPLE_AT_ONCE):
+        people = classes[first : first + PEOPLE_AT_ONCE].astype(np.float64)
+        factors = np.linalg.cholesky(people @ people.transpose(0, 2, 1) + ridge * np.eye(PHOTOS))
+        bases = (np.linalg.inv(factors) @ people).transpose(1, 0, 2).astype(np.float32)
+        explained[:, first : first + PEOPLE_AT_ONCE] = sum(np.square(probes @ rows.T) for rows in bases)
     return np.array([np.argpartition(-row, K)[:K] for row in explained])
 
 
-def squared_residual(people: Singles, probe: Doubles) -> float:
-    """The ridge objective of a probe on some people's samples together."""
-    rows = people.reshape(-1, DIMENSIONS).astype(np.float64)
-    products = rows @ probe
-    return float(
-        probe @ probe - products @ np.linalg.solve(rows @ rows.T + RIDGE * np.eye(len(rows)), products)
+def exact_ranking(classes: Singles, shortlist: Ids, probe: Doubles, ridge: float) -> Ids:
+    """A shortlist in RLRC 2's order, by one regression for each residual."""
+    rows = classes[shortlist].reshape(-1, DIMENSIONS).astype(np.float64)
+    gram, products = rows @ rows.T + ridge * np.eye(len(rows)), rows @ probe
+
+    def squared_residual(used: NDArray[np.bool_]) -> float:
+        return float(probe @ probe - products[used] @ np.linalg.solve(gram[used][:, used], products[used]))
+
+    places = np.arange(len(rows)) // PHOTOS
+    ratios = [squared_residual(places == place) / squared_residual(places != place) for place in range(K)]
+    return shortlist[np.argsort(ratios)]
+
+
+def our_side(step: str, folder: Path) -> bytes:
+    return subprocess.check_output(
+        ["cargo", "bench", "--quiet", "--bench", "gallery", "--", step, folder], cwd=ROOT
     )
 
 
-def exact_ranking(samples: Singles, shortlist: Ids, probe: Doubles) -> Ids:
-    """A shortlist in RLRC 2's order, by one regression for each residual."""
-    listed = samples[shortlist]
-    ratios = [
-        squared_residual(listed[place], probe) / squared_residual(np.delete(listed, place, axis=0), probe)
-        for place in range(K)
-    ]
-    return shortlist[np.argsort(ratios)]
+def report_agreement(answers: Ids, exact: Ids, kinds: dict[str, Singles]) -> bool:
+    """Prints how often each kind of probes gets the exact answer, and says whether that is often enough."""
+    named, exact_passes, ours = answers[:, 0] == 1, answers[:, 1] == 1, answers[:, 2:]
+    first = ours[:, 0] == exact[:, 0]
+    decision = np.where(exact_passes, named & first, ~named)
+    kind_of = np.repeat(list(kinds), [len(probes) for probes in kinds.values()])
+    print(f"{'as by the exact method':32} probes   named decision    first shortlist")
+    for kind, probes in kinds.items():
+        columns = [named, decision, first, (np.sort(ours) == np.sort(exact)).all(axis=1)]
+        print(
+            f"{kind:32} {len(probes):6}",
+            *(f"{column[kind_of == kind].mean():8.2%}" for column in columns),
+        )
+    decides = all(decision[kind_of == kind].mean() >= AGREEMENT for kind in kinds)
+    return decides and bool(first[kind_of == MADE_UP].mean() >= AGREEMENT)
 
 
 def main() -> int:
     """Runs both sides and prints the figures."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = ["cargo", "bench", "--quiet", "--bench", "gallery", "--", folder]
-        ours = json.loads(subprocess.check_output(command, cwd=Path(__file__).parent.parent))
-        samples = np.fromfile(Path(folder, "samples"), np.float32).reshape(-1, PHOTOS, DIMENSIONS)
-        probes = np.fromfile(Path(folder, "probes"), np.float32).reshape(-1, DIMENSIONS)
-        answers = np.fromfile(Path(folder, "answers"), np.int64).reshape(-1, K)
+    calibration = Path(os.environ["RLRC_MODELS_DIR"], "default/calibration/embedding.json")
+    recipe = json.loads(calibration.read_text())["recipe"]
+    real_people, kinds = real_people_and_probes(real_faces())
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        our_side("make-up", folder)
+        samples = np.memmap(folder / "samples", np.float32).reshape(-1, PHOTOS, DIMENSIONS)
+        # No made-up probe shows one of the odd people.
+        for place, own in enumerate(real_people):
+            samples[2 * place + 1] = np.pad(own, [(0, PHOTOS - len(own)), (0, 0)])
+        kinds = {MADE_UP: np.fromfile(folder / "probes", np.float32).reshape(-1, DIMENSIONS)} | kinds
+        probes = np.concatenate(list(kinds.values()))
+        probes.tofile(folder / "probes")
 
-    index = faiss.IndexFlatIP(DIMENSIONS)
-    index.add(samples.reshape(-1, DIMENSIONS))
-    alone, batched = faiss_micros(index, probes, 1), faiss_micros(index, probes, BATCH)
-    print(f"{len(samples):,} people, {PHOTOS} samples each")
+        classes, ridge = with_cohesion(np.asarray(samples), recipe["cohesion"]), recipe["ridge"]
+        pairs = zip(exact_shortlists(classes, probes, ridge), probes.astype(np.float64), strict=True)
+        exact = np.array([exact_ranking(classes, shortlist, probe, ridge) for shortlist, probe in pairs])
+        exact[:, 0].tofile(folder / "exact")
+        ours = json.loads(our_side("search", folder))
+        answers = np.fromfile(folder / "answers", np.int64).reshape(-1, 2 + K)
+        alone, batched = faiss_micros(samples, probes, 1), faiss_micros(samples, probes, BATCH)
+
+    print(f"{len(samples):,} people, of whom {len(real_people):,} are real")
     for label, micros, peer in [
         ("one probe", ours["probe_micros"], alone),
         (f"each of {BATCH} probes", ours["batched_probe_micros"], batched),
@@ -88,21 +158,14 @@ def main() -> int:
             f"{label}: rlrc {micros / 1e3:.2f} ms, FAISS {peer / 1e3:.2f} ms, {peer / micros:.1f} times faster"
         )
     print(f"one probe among 100 people: {ours['few_probe_micros']:.0f} µs")
+    print(f"an open track, when somebody is enrolled: {ours['catch_up_micros']:.0f} µs")
     for change in ["person", "sample"]:
         among_few, among_all = ours[f"{change}_micros"]
         print(f"adding a {change}: {among_all:.1f} µs; among 100 people, {among_few:.1f} µs")
-    print(f"building: {ours['build_seconds']:.2f} s and {ours['megabytes']:.0f} MB", flush=True)
-
-    widened = probes.astype(np.float64)
-    shortlists = exact_shortlists(samples, widened)
-    exact = np.array([exact_ranking(samples, *pair) for pair in zip(shortlists, widened, strict=True)])
-    first, whole = np.mean(answers[:, 0] == exact[:, 0]), np.mean((answers == exact).all(axis=1))
-    print(
-        f"of {len(probes):,} probes, half of them strangers, exact: {first:.2%} first, {whole:.2%} whole shortlist"
-    )
-    return 0 if ours["probe_micros"] <= alone / 2 and first >= 0.999 else 1
+    print(f"building: {ours['build_seconds']:.2f} s and {ours['megabytes']:.0f} MB")
+    agrees = report_agreement(answers, exact, kinds)
+    return 0 if agrees and ours["probe_micros"] <= SEARCH_SHARE * alone else 1
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        sys.exit(main())
+    sys.exit(main())

@@ -2,11 +2,14 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -101,6 +104,33 @@ class Api:
         send = self.channel.unary_unary(f"/{method.containing_service.full_name}/{method_name}")
         response = send(request, metadata=[("authorization", f"Bearer {self.token}")])
         return GetMessageClass(method.output_type).FromString(response)
+
+
+class Stopwatch:
+    """Collects the milliseconds that things take, by name."""
+
+    def __init__(self) -> None:
+        self.times: dict[str, list[float]] = defaultdict(list)
+
+    def __call__(self, name: str, work: Callable[[], Any]) -> Any:
+        began = time.perf_counter()
+        result = work()
+        self.times[name].append((time.perf_counter() - began) * 1e3)
+        return result
+
+    def call(self, api: Api, method: str, label: str = "", /, **fields: Any) -> Any:
+        """Times a call, under its method's name and `label`."""
+        return self(method + label, lambda: api.call(method, **fields))
+
+    def medians(self) -> dict[str, float]:
+        return {name: statistics.median(times) for name, times in self.times.items()}
+
+
+def print_sizes(small: dict[str, float], large: dict[str, float], sizes: tuple[str, str]) -> None:
+    """Prints the figures of a small site beside those of a large one."""
+    print(f"{'milliseconds':34} {sizes[0]:>9} {sizes[1]:>9}")
+    for name, figure in small.items():
+        print(f"{name:34} {figure:9.1f} {large[name]:9.1f}")
 
 
 def video_frames(clip: Path) -> list[Any]:

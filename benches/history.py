@@ -1,70 +1,49 @@
-"""What stored visits cost. Usage: history.py queries | frames [OTHER_RLRC]
+"""What stored visits cost. Usage: history.py queries | calls | frames [OTHER_RLRC]
 
 queries: pages and attendance among a million visits, in SQLite. Exits with status 1 if a page takes 50 ms,
     or a month's attendance a second.
+calls: every call on visits and corrections, on a small site and on one of 100,000 people and a million visits.
+    Exits with status 1 if one takes a quarter of a second, or deleting a person keeps another change waiting so long.
 frames: the daemon's CPU a frame from live cameras, beside a daemon that stores no visits. That one is
     OTHER_RLRC if given. Exits with status 1 if storing adds over 5%.
 """
 
-import random
-import sqlite3
 import statistics
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
-from harness import RLRC, SIGNERS, Api, Daemon, video_frames
+from harness import RLRC, SIGNERS, Api, Daemon, Stopwatch, print_sizes, video_frames
+from sites import DAYS, MICROS, UNKNOWN_EVERY, add_visits, database, multiply_people, restore_people
 
-VISITS, PEOPLE, CAMERAS, DAYS = 1_000_000, 1_000, 20, 30
-# One visit in ten is unknown, and each stranger comes five times. One in a thousand lasts an hour.
-UNKNOWN_EVERY, VISITS_PER_STRANGER, LONG_EVERY = 10, 5, 1_000
-MICROS = 1_000_000
-COLUMNS = """id, gallery_id, camera, track, live, started, ended, outcome, subject_id, linked_id, named,
-    confirmed, group_id, liveness, pictured, quality, model, bytes, link_key"""
+END = datetime.now(UTC) - timedelta(hours=2)
+START = END - timedelta(days=DAYS)
+ROUNDS = 5
+WAIT = "another change, during that"
 
 
-def visit_rows(people: list[int], model: str, start: int) -> Iterator[tuple[Any, ...]]:
-    strangers = VISITS // UNKNOWN_EVERY // VISITS_PER_STRANGER
-    for number in range(1, VISITS + 1):
-        started = start + number * DAYS * 86_400 * MICROS // VISITS
-        ended = started + (3_600 if number % LONG_EVERY == 1 else 5) * MICROS
-        person = random.choice(people) if number % UNKNOWN_EVERY else None
-        group = number if person else (number - 1) % (strangers * UNKNOWN_EVERY) + 1
-        who = ("known" if person else "unknown", person, person, person is not None, False, group)
-        camera = f"camera-{random.randrange(CAMERAS)}"
-        yield (number, 1, camera, 1, True, started, ended, *who, "real", started, 0.9, model, 100, b"")
+def prepare(daemon: Daemon, visits: int, people: int, copies: int = 1) -> Api:
+    """Fills a daemon with visits and `copies` times so many people, of whom one is the first signer."""
+    restore_people(daemon, people - 1)
+    daemon.run("enroll", "signer", SIGNERS[0], "--face", "largest")
+    daemon.run("history", "retention", "--max-age", "1y")
+    daemon.stop()
+    with database(daemon) as db:
+        multiply_people(db, copies)
+        add_visits(db, visits, int(START.timestamp()) * MICROS)
+    daemon.start()
+    return Api(daemon)
 
 
-def fill(database: Path, start: int) -> None:
-    """Adds the visits. Only the unknown ones get a face, which is made-up features and no crop."""
-    with closing(sqlite3.connect(database)) as db, db:
-        db.executescript("PRAGMA synchronous = OFF; PRAGMA cache_size = -500000")
-        people = [row[0] for row in db.execute("SELECT id FROM subjects")]
-        model, size = db.execute("SELECT model, length(features) FROM samples").fetchone()
-        indexes = db.execute(
-            "SELECT name, sql FROM sqlite_schema WHERE type = 'index' AND tbl_name = 'visits'"
-        ).fetchall()
-        for name, _ in indexes:
-            db.execute(f"DROP INDEX {name}")
-        places = ", ".join("?" * len(COLUMNS.split(",")))
-        db.executemany(f"INSERT INTO visits ({COLUMNS}) VALUES ({places})", visit_rows(people, model, start))
-        faces = np.random.default_rng(1).normal(size=(VISITS // UNKNOWN_EVERY, size // 4)).astype("<f4")
-        faces /= np.linalg.norm(faces, axis=1, keepdims=True)
-        db.executemany(
-            "INSERT INTO visit_faces (visit_id, features, geometry, image) VALUES (?, ?, x'', x'')",
-            (((place + 1) * UNKNOWN_EVERY, face.tobytes()) for place, face in enumerate(faces)),
-        )
-        for _, statement in indexes:
-            db.execute(statement)
+def photo_search() -> dict[str, Any]:
+    photo = cv2.imencode(".jpg", video_frames(SIGNERS[1])[10])[1].tobytes()
+    return {"image": {"encoded": photo}, "face": "FACE_CHOICE_LARGEST"}
 
 
 def millis(call: Callable[[], object], rounds: int) -> list[float]:
@@ -78,24 +57,10 @@ def millis(call: Callable[[], object], rounds: int) -> list[float]:
 
 def queries() -> bool:
     with Daemon() as daemon:
-        backup = daemon.folder / "people.rlrc"
-        fake = [str(RLRC), "bench", "people", str(backup), "--people", str(PEOPLE - 1)]
-        subprocess.run(fake, env=daemon.environment, check=True)
-        daemon.run("restore", backup)
-        daemon.run("enroll", "signer", SIGNERS[0], "--face", "largest")
-        daemon.run("history", "retention", "--max-age", "1y")
-        daemon.stop()
-        end = datetime.now(UTC) - timedelta(hours=2)
-        start = end - timedelta(days=DAYS)
-        fill(daemon.folder / "data/rlrc.db", int(start.timestamp()) * MICROS)
-        daemon.start()
-        api = Api(daemon)
-
-        photo = {"encoded": cv2.imencode(".jpg", video_frames(SIGNERS[1])[10])[1].tobytes()}
-        search = {"image": photo, "face": "FACE_CHOICE_LARGEST"}
+        api, search = prepare(daemon, 1_000_000, 1_000), photo_search()
         # The first search waits until the daemon has read its strangers.
         assert api.call("SearchVisits", **search).visits
-        middle = int(start.timestamp()) + DAYS * 43_200
+        middle = int(START.timestamp()) + DAYS * 43_200
         spans: dict[str, dict[str, Any]] = {
             "latest": {},
             "deep page": {"page_token": f"{middle * MICROS}-1"},
@@ -123,7 +88,7 @@ def queries() -> bool:
             slowest = max(slowest, *map(statistics.median, times))
 
         def attendance() -> int:
-            days = {"first_day": str(start.date()), "last_day": str(end.date()), "time_zone": "Europe/Berlin"}
+            days = {"first_day": str(START.date()), "last_day": str(END.date()), "time_zone": "Europe/Berlin"}
             rows, token = 0, ""
             while True:
                 page = api.call("ListAttendance", page_token=token, **days)
@@ -133,8 +98,52 @@ def queries() -> bool:
 
         month = statistics.median(millis(attendance, 3))
         print(f"attendance: {attendance()} rows in {month:.0f} ms")
-        print(f"deleting a person: {millis(lambda: daemon.run('subjects', 'delete', 'signer'), 1)[0]:.0f} ms")
     return slowest < 50 and month < 1000
+
+
+def longest_wait(api: Api, work: Callable[[], object]) -> float:
+    """The milliseconds that the slowest of a run of small changes takes while `work` is done."""
+    waits: list[float] = []
+    with ThreadPoolExecutor(1) as pool:
+        working = pool.submit(work)
+        while not (waits and working.done()):
+            waits += millis(partial(api.call, "SetStrangerRate"), 1)
+            time.sleep(0.01)
+        working.result()
+    return max(waits)
+
+
+def time_calls(visits: int, people: int, copies: int) -> dict[str, float]:
+    timed, search = Stopwatch(), photo_search()
+    with Daemon() as daemon:
+        api = prepare(daemon, visits, people, copies)
+        call, day = partial(timed.call, api), str((END - timedelta(days=1)).date())
+        # Only a visit that a camera made has a crop, which a correction needs.
+        daemon.run("stream", SIGNERS[1], "--camera", "door")
+        seen = api.call("ListVisits", query={"camera": "door"}).visits[0].id
+        for number in range(ROUNDS):
+            call("ListVisits")
+            call("SearchVisits", **search)
+            call("ListSightings")
+            call("ListAttendance", " for a day", first_day=day, last_day=day, time_zone="Europe/Berlin")
+            call("GetRetention")
+            call("SetRetention", max_age={"seconds": (100 + number) * 86_400})
+            call("NameVisits", subject="signer", visit_ids=[seen])
+            correction = call("RejectSighting", sighting_id=seen).correction.id
+            call("ListCorrections", subject="signer")
+            call("UndoCorrection", subject="signer", correction_id=correction)
+            call("DeleteVisits", visit_ids=[UNKNOWN_EVERY * (number + 1)])
+            first, second = f"Person {2 * number:06}", f"Person {2 * number + 1:06}"
+            call("MergeSubjects", subject=first, into_subject=second, force=True)
+            wait = longest_wait(api, partial(call, "DeleteSubject", subject=second))
+            timed.times[WAIT].append(wait)
+    return timed.medians()
+
+
+def calls() -> bool:
+    small, large = time_calls(1_000, 100, 1), time_calls(1_000_000, 1_000, 100)
+    print_sizes(small, large, ("small", "large"))
+    return all(figure < 250 for name, figure in large.items() if name != "DeleteSubject")
 
 
 def live_millis(daemon: Daemon) -> float:
@@ -163,6 +172,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["queries"]:
             sys.exit(not queries())
+        case ["calls"]:
+            sys.exit(not calls())
         case ["frames", *other] if len(other) < 2:
             sys.exit(not frames(*map(Path, other)))
         case _:

@@ -86,6 +86,14 @@ browserTest(
     await see(/only .*admin/, "dialog");
     await press("Cancel", "dialog");
 
+    // A change that the page fails to follow is not passed over in silence.
+    site.relay.cut(/ListTokens/);
+    await site.token("night shift", "viewer");
+    await see("This page may be out of date");
+    site.relay.mend();
+    await see("night shift");
+    await gone("This page may be out of date");
+
     await follow("Backup");
     site.relay.answer(
       200,

@@ -6,7 +6,8 @@ import { A, B } from "./support/pictures.js";
 import { eventually } from "./support/waiting.js";
 
 const OUTAGE = "No connection since";
-const SECTIONS = ["History", "People", "Try a photo", "Settings", "Live"];
+const RETRY_MS = 2000;
+const SECTIONS = ["History", "People", "Try a photo", "Cameras", "Settings", "Live"];
 
 /**
  * Runs `check` when exactly this long has passed on the page's own clock, however busy the machine is.
@@ -20,6 +21,17 @@ async function after(page, seconds, check) {
   await page.clock.runFor(seconds * 1000 - lead);
   await check();
   await page.clock.resume();
+}
+
+/**
+ * Ends the fault, and skips the page's wait until its next try.
+ * @param {import("./support/site.js").Site} site
+ * @param {import("playwright-core").Page} page
+ */
+async function mend(site, page) {
+  site.relay.mend();
+  await page.clock.fastForward(RETRY_MS);
+  await page.clock.fastForward(RETRY_MS);
 }
 
 browserTest("a hang is shown within ten seconds, and the console stays usable", async ({ site, open }) => {
@@ -37,7 +49,7 @@ browserTest("a hang is shown within ten seconds, and the console stays usable", 
   });
   await checkLayout();
   door.show([B]);
-  site.relay.mend();
+  await mend(site, page);
   await see("Bob", ".box");
   await see("Bob", ".feed");
   await gone(OUTAGE);
@@ -48,7 +60,7 @@ browserTest("a hang is shown within ten seconds, and the console stays usable", 
     await see(section, "h1");
     await after(page, 10, () => Promise.all([see(OUTAGE), see("This page could not be loaded")]));
   }
-  site.relay.mend();
+  await mend(site, page);
   await see("Bob", ".box");
 
   // Signing out is immediate, and the daemon is told once it can be.
@@ -57,8 +69,7 @@ browserTest("a hang is shown within ten seconds, and the console stays usable", 
   await press("Sign out");
   await see("Sign in to rlrc");
   assert.ok(await site.accepts(secret));
-  site.relay.mend();
-  await page.clock.runFor(10_000);
+  await mend(site, page);
   await eventually(async () => !(await site.accepts(secret)));
 });
 
@@ -78,7 +89,7 @@ browserTest(
       fail();
       await after(page, 10, () => Promise.all([see(OUTAGE), see("No connection", ".camera")]));
       site.daemon.kill("SIGCONT");
-      site.relay.mend();
+      await mend(site, page);
       await see("Unknown", ".box");
       await gone(OUTAGE);
     }
@@ -86,8 +97,8 @@ browserTest(
     // The feed can fail alone. It then catches up with what it missed.
     site.relay.hang(/ListEvents/);
     await site.camera("yard", []);
-    await see("Events are interrupted");
-    site.relay.mend();
+    await after(page, 10, () => see("Events are interrupted"));
+    await mend(site, page);
     await see("yard", ".feed");
     await gone("Events are interrupted");
   },

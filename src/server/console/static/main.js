@@ -8,6 +8,7 @@ import { el, fill, named } from "./dom.js";
 import { keepFocus } from "./focus.js";
 import { keepGuard, mayLeave } from "./guard.js";
 import { latest } from "./pacing.js";
+import { camerasPage } from "./pages/cameras.js";
 import { historyPage } from "./pages/history.js";
 import { identifyPage } from "./pages/identify.js";
 import { livePage } from "./pages/live.js";
@@ -27,6 +28,7 @@ const PAGES = new Map([
   ["people", { section: "people", build: peoplePage }],
   ["person", { section: "people", build: personPage }],
   ["try", { section: "try", build: identifyPage }],
+  ["cameras", { section: "cameras", build: camerasPage }],
   ["settings", { section: "settings", build: settingsPage }],
 ]);
 

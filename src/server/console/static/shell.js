@@ -18,6 +18,7 @@ const SECTIONS = [
   ["history", "History", "clock"],
   ["people", "People", "people"],
   ["try", "Try a photo", "photo"],
+  ["cameras", "Cameras", "camera"],
   ["settings", "Settings", "settings"],
 ];
 

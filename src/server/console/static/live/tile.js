@@ -20,7 +20,7 @@ export function cameraTile(id, { canManage }) {
   const canvas = el("canvas", { role: "img", ariaLabel: `The picture from ${id}` });
   const display = screen(canvas);
   const [state, reason] = [el("span"), el("p")];
-  const mend = el("a", { className: "button small", href: href("cameras", { id }) }, "Open its settings");
+  const mend = el("a", "button small");
   const blank = display.element.appendChild(el("div", "blank", icon("camera"), reason, mend));
   const values = FIGURES.map(() => el("dd"));
   const visits = el("a", { className: "button bare", href: href("history", { camera: id }) }, icon("clock"));
@@ -78,6 +78,10 @@ export function cameraTile(id, { canManage }) {
     const rest = [number(camera.framesDropped), rule];
     describe(health, [...(health.reason ? [NO_FIGURE, NO_FIGURE] : pace), ...rest]);
     mend.hidden = !(canManage && camera.managed && health.reason);
+    // Resume is in the list of cameras.
+    const isPaused = camera.state === "CAMERA_STATE_PAUSED";
+    mend.href = href("cameras", { id: isPaused ? "" : id });
+    setText(mend, isPaused ? "Go to Cameras" : "Open its settings");
     if (health.reason) return cover(health.reason);
     if (!preview) return cover(`Waiting for a picture${camera.replica ? ` from ${camera.replica}` : ""}…`);
     if (preview.jpeg !== shown) await draw(canvas, (shown = preview.jpeg));

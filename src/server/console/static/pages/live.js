@@ -32,7 +32,8 @@ export async function livePage(view) {
     previews: () => shownTiles().flatMap((tile) => (tile.isOnScreen() ? tile.id : [])),
     async show(cameras) {
       arrange(cameras);
-      await Promise.all(shownTiles().map((tile, place) => tile.show(cameras[place])));
+      const byId = new Map(shownTiles().map((tile) => [tile.id, tile]));
+      await Promise.all(cameras.map((camera) => byId.get(camera.id)?.show(camera)));
       const live = cameras.filter((camera) => !cameraState(camera).reason).length;
       const share = live === cameras.length ? "" : `${live} of `;
       setText(summary, cameras.length ? `${share}${count(cameras.length, "camera")} live` : "No cameras yet");

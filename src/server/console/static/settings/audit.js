@@ -48,7 +48,7 @@ export async function auditLog({ params, signal, follow }) {
     const { entries, nextPageToken } = await call("AccessService/ListAuditEntries", request, { signal });
     const findPerson = personFinder(signal);
     const rows = await Promise.all(entries.map((entry) => auditRow(entry, findPerson)));
-    list.replaceChildren(table(["Change", "Of", "By", "When"], rows));
+    list.replaceChildren(table(["Change", "Concerns", "By", "When"], rows));
     older.href = href("settings", { part: "audit", page: nextPageToken });
     older.hidden = !nextPageToken;
   }
@@ -77,7 +77,7 @@ async function auditRow(entry, findPerson) {
   return [
     el("strong", "change", ACTIONS[action] ?? sentence(action.replaceAll("-", " "))),
     isOfPerson
-      ? el("div", "", link || "No longer enrolled", el("p", "hint", "In ", named(target)))
+      ? el("div", "", link || "No longer enrolled", el("p", "hint", "Gallery: ", named(target)))
       : named(target),
     named(actor),
     el("time", { dateTime: time }, `${day(time)}, ${clock(time)}`),

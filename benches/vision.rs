@@ -12,7 +12,7 @@ use footage::{i420_source, jpeg_source, noisy, pasted, resized};
 use opencv::core::Mat;
 use opencv::imgcodecs;
 use rlrc::pipeline::tracker::{Tracker, TrackerConfig};
-use rlrc::vision::{Effort, Extractor, Picture, Rotation, Source, Vision};
+use rlrc::vision::{Effort, Extractor, Picture, Precision, Rotation, Source, Vision};
 
 const FRAME: Duration = Duration::from_micros(33_333);
 const REPEATS: usize = 3;
@@ -72,6 +72,23 @@ fn photo(vision: &mut Vision, name: &str, image: &Mat) {
     println!("{name:36}{:>10}{detect:10.2}{still:13.2}{video:13.2}", decoding(&[&source]));
 }
 
+/// One pass of the embedding network, beside ONNX Runtime's in f32.
+fn embedding(vision: &mut Vision, portraits: &[Mat]) {
+    let chip = |portrait| {
+        let mut picture = open(&jpeg_source(portrait));
+        let face = vision.detect(&mut picture).unwrap()[0];
+        vision.chip(&mut picture, &face).unwrap()
+    };
+    let chips: Vec<_> = portraits.iter().map(chip).collect();
+    let [ours, peer] = [Precision::Int8, Precision::F32].map(|precision| {
+        millis(chips.len(), || chips.iter().for_each(|chip| drop(vision.embed(chip, precision).unwrap())))
+    });
+    println!(
+        "One embedding takes {ours:.2} ms, and {peer:.2} ms on ONNX Runtime in f32: {:.2} of it\n",
+        ours / peer
+    );
+}
+
 fn main() {
     let mut vision = footage::vision();
     let clips = footage::signers().concat();
@@ -81,6 +98,7 @@ fn main() {
         [frames.map(|frame| encode(&frame)).collect()]
     };
 
+    embedding(&mut vision, &portraits);
     println!("{:36}{:>10}{:>10}{:>13}", "Milliseconds a frame", "decode", "track", "every frame");
     for (name, encode) in [("JPEG", jpeg_source as fn(&Mat) -> Source), ("I420", i420_source)] {
         let all = clips.iter().map(|clip| footage::clip(clip).0.map(|frame| encode(&frame)).collect());

@@ -1,6 +1,7 @@
-"""What the web console costs. Usage: console.py people|frames
+"""What the web console costs. Usage: console.py people|history|frames
 
 people: the time that the People page takes to open among 100,000. Exits with status 1 over a second.
+history: the time that History takes to open with a million visits. Exits with status 1 at 300 ms.
 frames: the daemon's CPU a frame. Exits with status 1 if a console that has closed leaves it 5% higher.
 """
 
@@ -14,9 +15,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from frames import daemon_millis
-from harness import RLRC, SIGNERS, Daemon, signer_folders
+from harness import SIGNERS, Daemon, signer_folders
+from sites import restore_people
 
-PEOPLE = 100_000
+from history import prepare
+
+PEOPLE, VISITS, VISITORS = 100_000, 1_000_000, 1_000
 ROUNDS = 2
 LIVE_CAMERAS, LIVE_SECONDS = 2, 5
 # Cameras go on making previews for two seconds after the last request for them.
@@ -27,19 +31,26 @@ def browser(daemon: Daemon, job: str) -> list[str]:
     return ["node", str(Path(__file__).with_suffix(".js")), job, daemon.run("console")[0]["link"]]
 
 
+def browser_times(daemon: Daemon, job: str) -> dict[str, list[float]]:
+    """Prints and returns the milliseconds that each of a job's tasks took, round by round."""
+    rounds = [json.loads(line) for line in subprocess.check_output(browser(daemon, job)).splitlines()]
+    times = {task: [figures[task] for figures in rounds] for task in rounds[0]}
+    for task, millis in times.items():
+        print(f"{task:10} median {statistics.median(millis):4.0f} ms, longest {max(millis):4.0f} ms")
+    return times
+
+
 def people() -> bool:
     with Daemon() as daemon:
-        backup = daemon.folder / "people.rlrc"
-        fill = [str(RLRC), "bench", "people", str(backup), "--people", str(PEOPLE)]
-        subprocess.run(fill, env=daemon.environment, check=True)
-        daemon.run("restore", backup)
-        rounds = [
-            json.loads(line) for line in subprocess.check_output(browser(daemon, "people")).splitlines()
-        ]
-    for task in ["opening", "searching"]:
-        millis = [figures[task] for figures in rounds]
-        print(f"{task:10} median {statistics.median(millis):4.0f} ms, longest {max(millis):4.0f} ms")
-    return all(figures["opening"] < 1000 for figures in rounds)
+        restore_people(daemon, PEOPLE)
+        return max(browser_times(daemon, "people")["opening"]) < 1000
+
+
+def history() -> bool:
+    with Daemon() as daemon:
+        prepare(daemon, VISITS, VISITORS)
+        times = browser_times(daemon, "history")
+    return all(statistics.median(times[task]) < 300 for task in ["fromBlank", "fromPage"])
 
 
 @contextmanager
@@ -78,5 +89,5 @@ def frames() -> bool:
 
 
 if __name__ == "__main__":
-    job = {"people": people, "frames": frames}.get(sys.argv[-1])
+    job = {"people": people, "history": history, "frames": frames}.get(sys.argv[-1])
     sys.exit(__doc__ if job is None else not job())

@@ -13,13 +13,13 @@ use rlrc::vision::video::AccessUnit;
 use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
-use crate::rig::Process;
 use crate::rig::certificate::SelfSigned;
 use crate::rig::media_server::MediaServer;
 use crate::rig::mock_camera::{MockCamera, Request};
 use crate::rig::process::output_of;
 use crate::rig::servers::{PASSWORD, PASSWORD_IN_URL, PASSWORD_START};
 use crate::rig::video::{GROUP, H264, H265, encode, ffmpeg};
+use crate::rig::{Process, project};
 use crate::support::faces::{self, A};
 use crate::support::{Daemon, eventually, free_port, text};
 
@@ -129,6 +129,7 @@ async fn snapshots_flv_and_hls_are_named_with_any_login_and_pixel_shape() {
     ] {
         cut_into_segments(&clip, &folder.path().join(name), options);
     }
+    clip("whole.flv", "-c:v flv -q:v 2");
     encode(&folder.path().join("narrow.jpg"), &[A], 1, "-vf scale=320:480 -q:v 2");
     let files = MockCamera::of_folder(None, folder.path());
 
@@ -159,6 +160,7 @@ async fn snapshots_flv_and_hls_are_named_with_any_login_and_pixel_shape() {
         ("digest", snapshot("old"), ""),
         ("narrow", format!("http://{}/narrow.jpg", files.host), "pixel-aspect = '2:1'"),
         ("flv", flv, ""),
+        ("whole-flv", format!("http://{}/whole.flv", files.host), ""),
         ("ts", playlist("ts"), ""),
         ("ranges", playlist("ranges"), ""),
         ("flagged", playlist("flagged"), ""),
@@ -209,6 +211,27 @@ async fn every_protocol_of_a_media_server_is_named_and_its_refusals_are_explaine
             });
         }
     });
+}
+
+#[tokio::test]
+async fn a_webcam_is_read_by_its_name_at_the_size_that_is_asked() {
+    let daemon = Daemon::start();
+    daemon.enroll("a", A).await;
+    let driver = daemon.path("webcam.so");
+    output_of(
+        Command::new("cc")
+            .args(["-shared", "-fPIC", "-o"])
+            .arg(&driver)
+            .arg(project("tests/it/rig/webcam.c")),
+    );
+    // FFmpeg refuses a bare picture of another size than it agreed on.
+    for (file, format) in [("picture.jpg", "-q:v 2"), ("picture.yuv", "-pix_fmt yuyv422")] {
+        let picture = encode(&daemon.path(file), &[A], 1, &format!("-vf pad=1280:720 {format}"));
+        let source = "/dev/v4l/by-id/usb-Maker_Webcam-video-index0";
+        let mut command = daemon.command(&["stream", "--json", source, "--video-size", "1280x720"]);
+        let mut stream = Process::start(command.env("LD_PRELOAD", &driver).env("WEBCAM_PICTURE", picture));
+        stream.line(&[r#""subject":"a""#]).await;
+    }
 }
 
 #[tokio::test]

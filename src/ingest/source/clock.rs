@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 /// A step in a camera's timestamps that is longer, either way, is a jump of its clock.
-const LONGEST_STEP_SECONDS: f64 = 3.0;
+pub const LONGEST_STEP_SECONDS: f64 = 3.0;
 
 pub struct Clock {
     /// The previous frame's timestamp, its time in seconds, and when it arrived.

@@ -1,10 +1,11 @@
 //! Takes the frames of the first video out of a live input.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ffmpeg_next::format::context::Input;
 use ffmpeg_next::{Error, Packet, media};
 
+use super::pacer::Pacer;
 use super::passage::Passage;
 use super::tunnel::Tunnel;
 use super::watchdog::Watchdog;
@@ -22,6 +23,7 @@ pub struct Demuxer {
     pixel_aspect: Option<f64>,
     watchdog: Watchdog,
     starts_after_gap: bool,
+    pacer: Option<Pacer>,
     /// What the input is read through, which must close after it.
     _tunnel: Option<Tunnel>,
 }
@@ -29,12 +31,25 @@ pub struct Demuxer {
 impl Demuxer {
     pub fn new(input: Input, tunnel: Option<Tunnel>, options: &SourceOptions, watchdog: &Watchdog) -> Self {
         let (pixel_aspect, watchdog) = (options.pixel_aspect, watchdog.clone());
-        Self { input, video: None, pixel_aspect, watchdog, starts_after_gap: true, _tunnel: tunnel }
+        Self {
+            input,
+            video: None,
+            pixel_aspect,
+            watchdog,
+            starts_after_gap: true,
+            pacer: None,
+            _tunnel: tunnel,
+        }
     }
 
     /// Says that the input goes on from where another ended.
     pub fn continue_without_gap(&mut self) {
         self.starts_after_gap = false;
+    }
+
+    /// Says that the input is all there, so that its frames must wait for their time.
+    pub fn pace(&mut self) {
+        self.pacer = Some(Pacer::default());
     }
 
     fn next_packet(&mut self) -> Result<Packet, SourceError> {
@@ -75,6 +90,11 @@ impl Connection for Demuxer {
                 if let Some((ticks, content)) = passage.convert(packet, lost) {
                     let ticks = ticks.filter(|_| self.input.format().name() != UNTIMED_FORMAT);
                     let stamp = ticks.map(|ticks| ticks as f64 * f64::from(stream.time_base()));
+                    if let (Some(pacer), Some(stamp)) =
+                        (&mut self.pacer, stamp.filter(|stamp| stamp.is_finite()))
+                    {
+                        self.watchdog.sleep_until(pacer.due(stamp, Instant::now()));
+                    }
                     return Ok(Received { stamp, content });
                 }
             }

@@ -23,7 +23,7 @@ pub enum SourceError {
     )]
     Digest,
     #[error(
-        "the camera is not trusted: {cause}. Or, if it is the right camera, set pin-certificate to {shown}"
+        "cannot reach the camera securely: {cause}. Or, if it is the right camera, set pin-certificate to {shown}"
     )]
     Certificate { cause: String, shown: Fingerprint },
     #[error("cannot reach the camera securely: {0}")]

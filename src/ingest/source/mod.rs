@@ -15,6 +15,7 @@ mod file;
 mod http;
 mod input;
 mod logins;
+mod pacer;
 mod passage;
 mod pictures;
 mod recording;

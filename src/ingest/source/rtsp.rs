@@ -7,7 +7,7 @@ use super::input::{self, Target};
 use super::settings::Transport;
 use super::tunnel::Tunnel;
 use super::watchdog::Watchdog;
-use super::{Connection, SourceError, SourceOptions, ffmpeg_log};
+use super::{Connection, SourceError, SourceOptions, ffmpeg_log, socket};
 
 /// Connects by the transport that the options choose. If they choose none, it tries `first` and then
 /// the other.
@@ -57,7 +57,12 @@ fn open_by(
         Err(ffmpeg_next::Error::Other { errno: libc::EPROTONOSUPPORT }) => {
             Err(SourceError::Unsupported("it does not offer this RTSP transport"))
         }
-        Err(error) => Err(super::socket::explain(url, watchdog.blame(error))),
+        Err(error) => Err(match socket::explain(url, watchdog.blame(error)) {
+            SourceError::Ffmpeg(ffmpeg_next::Error::InvalidData) => {
+                SourceError::Unsupported("its answer is not RTSP that FFmpeg understands")
+            }
+            other => other,
+        }),
     }
 }
 

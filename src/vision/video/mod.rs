@@ -66,8 +66,12 @@ pub struct Decoded(frame::Video);
 /// every damaged picture.
 pub fn silence_ffmpeg() {
     static SILENCED: Once = Once::new();
-    // SAFETY: FFmpeg checks the callback for null before each use.
-    SILENCED.call_once(|| unsafe { ffmpeg_next::ffi::av_log_set_callback(None) });
+    SILENCED.call_once(|| {
+        // Errors are then all that FFmpeg says, and without this they have no text.
+        ffmpeg_next::error::register_all();
+        // SAFETY: FFmpeg checks the callback for null before each use.
+        unsafe { ffmpeg_next::ffi::av_log_set_callback(None) }
+    });
 }
 
 impl VideoDecoder {

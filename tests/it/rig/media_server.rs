@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use tempfile::TempDir;
 
 use super::Process;
 use super::certificate::SelfSigned;
-use super::servers::{PASSWORD_START, publish};
+use super::servers::{PASSWORD_START, run_mediamtx};
 use crate::support::free_port;
 
 pub struct MediaServer {
@@ -57,12 +56,8 @@ impl MediaServer {
     /// Kills the server if it runs, and starts it on the same ports.
     pub async fn restart(&mut self) {
         self.stop();
-        let mut server =
-            Process::start(Command::new("mediamtx").arg("mediamtx.yml").current_dir(&self.folder));
-        server.line(&["[HLS]", "listener opened"]).await;
-        self.processes.push(publish(&self.clip, self.ports["rtsp"], "-pkt_size 1200"));
-        server.line(&["is publishing"]).await;
-        self.processes.push(server);
+        let clips = std::slice::from_ref(&self.clip);
+        self.processes = run_mediamtx(self.folder.path(), self.port("rtsp"), clips, "-pkt_size 1200").await;
     }
 
     pub fn port(&self, protocol: &str) -> u16 {

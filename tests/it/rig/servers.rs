@@ -41,14 +41,8 @@ impl Rtsp {
     /// Kills the server if it runs, and starts it.
     pub async fn restart(&mut self) {
         self.processes.clear();
-        let mut server =
-            Process::start(Command::new("mediamtx").arg("mediamtx.yml").current_dir(&self.folder));
-        server.line(&["listener opened"]).await;
-        for clip in &self.clips {
-            self.processes.push(publish(clip, self.port, "-rtsp_transport tcp"));
-            server.line(&["is publishing"]).await;
-        }
-        self.processes.push(server);
+        self.processes =
+            run_mediamtx(self.folder.path(), self.port, &self.clips, "-rtsp_transport tcp").await;
     }
 
     /// Stops the first clip's video, and leaves its viewers connected.
@@ -61,12 +55,21 @@ impl Rtsp {
     }
 }
 
-/// Plays `clip` in a loop to the RTSP server on `port`, under the stem of its name.
-pub fn publish(clip: &Path, port: u16, options: &str) -> Process {
-    let url = format!("rtsp://127.0.0.1:{port}/{}", clip.file_stem().unwrap().display());
-    let mut command = ffmpeg();
-    command.args(["-re", "-stream_loop", "-1", "-i"]).arg(clip).args(["-c", "copy", "-f", "rtsp"]);
-    Process::start(command.args(options.split(' ')).arg(url))
+/// Starts MediaMTX with the settings in `folder`, and plays each clip to its RTSP `port` in a loop, under
+/// the stem of its name. The server is the last of the processes.
+pub async fn run_mediamtx(folder: &Path, port: u16, clips: &[PathBuf], options: &str) -> Vec<Process> {
+    let mut server = Process::start(Command::new("mediamtx").arg("mediamtx.yml").current_dir(folder));
+    server.line(&["listener opened"]).await;
+    let mut processes = Vec::new();
+    for clip in clips {
+        let url = format!("rtsp://127.0.0.1:{port}/{}", clip.file_stem().unwrap().display());
+        let mut publish = ffmpeg();
+        publish.args(["-re", "-stream_loop", "-1", "-i"]).arg(clip).args(["-c", "copy", "-f", "rtsp"]);
+        processes.push(Process::start(publish.args(options.split(' ')).arg(url)));
+        server.line(&["is publishing"]).await;
+    }
+    processes.push(server);
+    processes
 }
 
 /// An MQTT broker that wants the password, with one plain port and one for TLS.

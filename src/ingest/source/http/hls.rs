@@ -19,9 +19,6 @@ use crate::ingest::{SourceError, SourceOptions};
 
 const MAX_PLAYLIST_BYTES: u64 = 4 << 20;
 const MAX_SEGMENT_BYTES: u64 = 64 << 20;
-/// A segment arrives whole, but a live stream keeps only the newest of frames that come at once. So its
-/// frames are spread over time, this much faster than they were taken, to make up for the downloads.
-const PLAYING_SPEED: f64 = 1.25;
 /// A player that is further behind than this many segments jumps to the newest.
 const MAX_BACKLOG: usize = 3;
 /// How often the playlist is fetched in the length of one segment, while the next is awaited.
@@ -41,8 +38,6 @@ pub struct Hls {
     /// The last MP4 header, which most segments share.
     header: Option<(Resource, Vec<u8>)>,
     playing: Option<Demuxer>,
-    /// When the present segment's first frame was given out, and its timestamp.
-    started: Option<(Instant, f64)>,
 }
 
 impl Hls {
@@ -70,7 +65,6 @@ impl Hls {
             played: None,
             header: None,
             playing: None,
-            started: None,
         };
         hls.take_new_segments(playlist);
         Ok(hls)
@@ -115,6 +109,7 @@ impl Hls {
         let bytes = Target::Bytes(StreamIo::from_read_seek(Cursor::new(bytes))?);
         let input = input::open(bytes, None, &[STREAM_FORMATS], Some(&self.watchdog))?;
         let mut demuxer = Demuxer::new(input, None, &self.options, &self.watchdog);
+        demuxer.pace();
         let previous = self.played.replace(segment.number);
         if previous.is_some() && previous == segment.number.checked_sub(1) && !segment.discontinuous {
             demuxer.continue_without_gap();
@@ -129,12 +124,6 @@ impl Hls {
         }
         response.bytes(MAX_SEGMENT_BYTES, "an HLS segment has over 64 MiB")
     }
-
-    fn wait_until_due(&mut self, stamp: f64) {
-        let (started, first_stamp) = *self.started.get_or_insert((Instant::now(), stamp));
-        let delay = Duration::try_from_secs_f64((stamp - first_stamp) / PLAYING_SPEED).unwrap_or_default();
-        self.watchdog.sleep_until(started + delay.min(self.segment_length));
-    }
 }
 
 impl Connection for Hls {
@@ -142,16 +131,12 @@ impl Connection for Hls {
         self.watchdog.expect_after(self.segment_length);
         loop {
             match self.playing.as_mut().map(Demuxer::read) {
-                Some(Ok(received)) => {
-                    received.stamp.into_iter().for_each(|stamp| self.wait_until_due(stamp));
-                    return Ok(received);
-                }
                 None | Some(Err(SourceError::Ended)) => {
-                    (self.playing, self.started) = (None, None);
+                    self.playing = None;
                     let segment = self.next_segment()?;
                     self.playing = Some(self.open_segment(segment)?);
                 }
-                Some(Err(error)) => return Err(error),
+                Some(outcome) => return outcome,
             }
         }
     }

@@ -45,16 +45,23 @@ pub fn open(
     if start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).starts_with(b"#EXTM3U") {
         return Ok(Box::new(Hls::new(client, response, options, watchdog)?));
     }
-    let is_multipart = media_type.starts_with("multipart/");
+    let is_multipart = media_type.starts_with("multipart/") || start.trim_ascii_start().starts_with(b"--");
     if !is_multipart && (media_type.starts_with("image/") || start.starts_with(&[0xff, 0xd8])) {
         return Ok(Box::new(Snapshots::new(client, url, response, options, watchdog)?));
     }
     if !is_multipart && matches!(start.trim_ascii_start().first(), Some(b'<' | b'[' | b'{')) {
         return Err(explain_page(url, response.body));
     }
+    let is_recording = response.length().is_some();
     let bytes = Target::Bytes(StreamIo::from_read(response.body)?);
     match input::open(bytes, is_multipart.then_some(c"mpjpeg"), &[STREAM_FORMATS], Some(watchdog)) {
-        Ok(input) => Ok(Box::new(Demuxer::new(input, None, options, watchdog))),
+        Ok(input) => {
+            let mut demuxer = Demuxer::new(input, None, options, watchdog);
+            if is_recording {
+                demuxer.pace();
+            }
+            Ok(Box::new(demuxer))
+        }
         Err(ffmpeg_next::Error::InvalidData) => Err(SourceError::NoVideo),
         Err(error) => Err(watchdog.blame(error)),
     }

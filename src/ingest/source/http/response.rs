@@ -76,7 +76,8 @@ impl Response {
         self.header("transfer-encoding").is_some_and(|coding| coding.eq_ignore_ascii_case("chunked"))
     }
 
-    fn length(&self) -> Option<u64> {
+    /// How many bytes the body has, if the server says.
+    pub fn length(&self) -> Option<u64> {
         self.header("content-length").filter(|_| !self.is_chunked())?.parse().ok()
     }
 }

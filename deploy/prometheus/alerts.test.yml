@@ -50,6 +50,40 @@ tests:
         eval_time: 20m
         exp_samples: [{labels: '{alertname="RlrcCameraMissing", camera="door"}', value: 1}]
 
+  - name: one camera sends only corrupt frames, one fails in changing ways, and one recovers
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'rlrc_camera_connected{camera="door", gallery="g", instance="a"}', values: 1x9}
+      - {series: 'rlrc_camera_failing{camera="door", fault="undecodable", gallery="g", instance="a"}', values: _ 1x8}
+      - {series: 'rlrc_camera_last_frame_age_seconds{camera="yard", gallery="g", instance="a"}', values: 0+60x9}
+      - {series: 'rlrc_camera_failing{camera="yard", fault="no_video", gallery="g", instance="a"}', values: _ 1 stale}
+      - {series: 'rlrc_camera_failing{camera="yard", fault="unreachable", gallery="g", instance="a"}', values: _ _ 1x7}
+      - {series: 'rlrc_camera_failing{camera="hall", fault="unreachable", gallery="g", instance="a"}', values: _ 1 stale}
+    alert_rule_test:
+      - {alertname: RlrcCameraFailing, eval_time: 1m}
+      - {alertname: RlrcCameraSilent, eval_time: 5m}
+      - alertname: RlrcCameraFailing
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {camera: door, gallery: g, severity: warning}
+            exp_annotations: {summary: "Camera door shows nothing: `rlrc cameras` says why."}
+          - exp_labels: {camera: yard, gallery: g, severity: warning}
+            exp_annotations: {summary: "Camera yard shows nothing: `rlrc cameras` says why."}
+
+  - name: one managed camera is paused, one is removed, and one has left a replica that is cut off
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'rlrc_camera_connected{camera="door", gallery="g", instance="a"}', values: 1 1 stale}
+      - {series: 'rlrc_camera_managed{camera="door", gallery="g", instance="a"}', values: 1x30}
+      - {series: 'rlrc_camera_connected{camera="hall", gallery="g", instance="a"}', values: 1 1 stale}
+      - {series: 'rlrc_camera_managed{camera="hall", gallery="g", instance="a"}', values: 1 1 stale}
+      - {series: 'rlrc_camera_connected{camera="yard", gallery="g", instance="a"}', values: 1x30}
+      - {series: 'rlrc_camera_failing{camera="yard", fault="daemon", gallery="g", instance="b"}', values: 1x30}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 20m}
+
   - name: a fifth of the frames are dropped, and elsewhere a hundredth
     interval: 1m
     input_series:

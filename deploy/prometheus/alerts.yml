@@ -8,19 +8,33 @@ groups:
         annotations:
           summary: "The daemon does not answer Prometheus."
 
+      # A replica that is cut off calls every managed camera failing, so one that has it working overrules that.
+      - alert: RlrcCameraFailing
+        expr: |
+          max by (gallery, camera) (rlrc_camera_failing)
+          unless on (gallery, camera) (rlrc_camera_connected == 1 unless ignoring (fault) rlrc_camera_failing)
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "Camera {{ $labels.camera }} shows nothing: `rlrc cameras` says why."
+
       # The least over the replicas, since a camera that has moved stays listed where it was.
       - alert: RlrcCameraSilent
-        expr: min by (gallery, camera) (rlrc_camera_last_frame_age_seconds) > 60
+        expr: |
+          min by (gallery, camera) (rlrc_camera_last_frame_age_seconds) > 60
+          unless on (gallery, camera) rlrc_camera_failing
         for: 1m
         labels: {severity: warning}
         annotations:
           summary: "Camera {{ $labels.camera }} has sent no frame for over a minute."
 
-      # A daemon forgets a camera when it restarts, or an hour after the camera's last frame.
+      # A daemon forgets a camera when it restarts, or an hour after the camera's last frame. A managed
+      # camera is forgotten only when it is paused or removed.
       - alert: RlrcCameraMissing
         expr: |
           max by (gallery, camera) (max_over_time(rlrc_camera_connected[1d]))
           unless on (gallery, camera) rlrc_camera_connected
+          unless on (gallery, camera) max_over_time(rlrc_camera_managed[1d])
           and on () up{job="rlrc"} == 1
         for: 2m
         labels: {severity: warning}

@@ -96,6 +96,10 @@ async fn every_panel_and_alert_evaluates_against_a_daemon_under_load() {
             "{rule}"
         );
     }
+    // Some series exist only for a managed camera, or while one fails.
+    daemon.json(&["cameras", "add", "broken", &format!("rtsp://127.0.0.1:{}/", free_port())]);
+    let pending = r#"ALERTS{alertname="RlrcCameraFailing", camera="broken"}"#;
+    eventually("its alert is on its way", async || prometheus.has_result(pending).await.then_some(())).await;
     let words = queries.iter().flat_map(|query| query.split(|c: char| !c.is_alphanumeric() && c != '_'));
     let series: BTreeSet<_> =
         words.filter(|word| word.starts_with("rlrc_") || word.starts_with("process_")).collect();

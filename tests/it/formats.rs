@@ -7,7 +7,11 @@ use crate::rig::project;
 use crate::support::postgres::on_both_databases;
 use crate::support::{Daemon, text};
 
-on_both_databases!(a_second_format_backup_opens_whole, a_backup_with_visits_and_ids_opens_whole);
+on_both_databases!(
+    a_second_format_backup_opens_whole,
+    a_backup_with_visits_and_ids_opens_whole,
+    a_backup_with_cameras_opens_whole
+);
 
 /// The token that is limited to the gallery "lab".
 const LAB_VIEWER: &str = "rlrc_96bbb33e0f4c4236f8f58ed473a5853066c6b823a80b6837aa1e8276c4481932";
@@ -85,4 +89,43 @@ async fn a_backup_with_visits_and_ids_opens_whole(daemon: Daemon) {
 #[test]
 fn a_database_of_the_fourth_schema_opens_whole() {
     check_database("tests/formats/4.db", assert_fourth_schema_is_whole);
+}
+
+/// The site of schema 5 is that of schema 4, with two managed cameras. Between them they have most settings.
+fn assert_fifth_schema_is_whole(daemon: &Daemon) {
+    let cameras = daemon.json(&["cameras", "show"]);
+    let door = json!({
+        "camera": "door", "gallery": "hall", "address": "rtsp://127.0.0.1:1", "paused": true, "rotation": 90,
+        "min_face": 60, "zones": [[0.25, 0.0, 0.5, 1.0]], "ignore": [[0.5, 0.5, 0.25, 0.25]], "liveness": "off",
+        "every_frame": true, "rtsp_transport": "udp", "pixel_aspect": "12:11", "snapshot_rate": 5.0,
+        "pin_certificate": "ab".repeat(32),
+    });
+    let webcam = json!({
+        "camera": "webcam", "gallery": "default", "address": "/dev/v4l/by-id/made-up", "paused": false,
+        "replica_host": "porch", "video_size": "1280x720", "cropped": true,
+    });
+    assert_eq!(cameras.len(), 2);
+    for (camera, expected) in cameras.iter().zip([door, webcam]) {
+        expected
+            .as_object()
+            .unwrap()
+            .iter()
+            .for_each(|(key, value)| assert_eq!(camera[key], *value, "{key}"));
+    }
+    // Only a backup shows that the password is whole.
+    let backup = daemon.path("again.rlrc");
+    daemon.json(&["backup", text(&backup)]);
+    let source = b"rtsp://viewer:made-up@127.0.0.1:1/main";
+    assert!(memchr::memmem::find(&std::fs::read(backup).unwrap(), source).is_some());
+    assert_fourth_schema_is_whole(daemon);
+}
+
+async fn a_backup_with_cameras_opens_whole(daemon: Daemon) {
+    daemon.json(&["restore", text(&project("tests/formats/5.rlrc"))]);
+    assert_fifth_schema_is_whole(&daemon);
+}
+
+#[test]
+fn a_database_of_the_fifth_schema_opens_whole() {
+    check_database("tests/formats/5.db", assert_fifth_schema_is_whole);
 }

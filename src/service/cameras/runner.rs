@@ -120,7 +120,11 @@ impl Run {
             content: frame.content,
         });
         let setup = self.camera.setup(&self.entry.gallery)?;
-        self.runner.streams.recognize_managed(setup, frames.boxed()).await?;
+        match self.runner.streams.recognize_managed(setup, frames.boxed()).await {
+            // That is no fault of the camera's, and the supervisor is about to stop it.
+            Err(Error::Stopping) => std::future::pending().await,
+            ending => ending?,
+        }
         Ok(lost)
     }
 

@@ -40,7 +40,7 @@ fn decoding(sources: &[&Source]) -> String {
     };
     match sources[0] {
         Source::Encoded(_) => format!("{:.2}", millis(sources.len(), || sources.iter().for_each(decode))),
-        Source::Raw { .. } => "-".into(),
+        Source::Raw { .. } | Source::Planes(_) => "-".into(),
     }
 }
 

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use crate::ingest::{DecodedFrame, DeliveryMode, FrameBatch, FrameContent, FrameDecoder, FrameStamp};
+use crate::ingest::{
+    DecodedFrame, DeliveryMode, FrameBatch, FrameContent, FrameDecoder, FrameStamp, Outcome,
+};
 use crate::memory::MemoryBudget;
 use crate::proto::{self, Frame, Image, RecognizeResponse, frame, image};
 use crate::vision::Source;
@@ -51,7 +53,9 @@ impl Replay {
         let mut last = false;
         loop {
             match self.decoder.pop() {
-                Some(DecodedFrame { stamp, source: Ok(source), .. }) => return Some((stamp, source)),
+                Some(DecodedFrame { stamp, outcome: Outcome::Picture(source), .. }) => {
+                    return Some((stamp, source));
+                }
                 Some(_) => {}
                 None if last => return None,
                 None => {

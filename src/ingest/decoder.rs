@@ -1,19 +1,28 @@
 //! Turns what a stream sends into pictures in the order they were taken.
 //!
-//! Every unit of a video must be decoded, since later ones refer to it. So a live stream that is
-//! behind drops pictures here, after decoding.
+//! Each unit of a video refers to earlier ones, so a live stream that is behind drops pictures only after decoding
+//! them. The exception is a still scene. Its [quiet](super::quiet) units are held back and answered as unchanged.
+//! They are decoded after all if a change follows, and are thrown away if a key frame comes first.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::{DeliveryMode, FrameBatch, FrameContent, FrameError, FrameStamp};
-use crate::memory::{MemoryBudget, OverBudget};
+use super::output::{Output, Ready};
+use super::quiet::FrameSizes;
+use super::{DecodedFrame, DeliveryMode, FrameBatch, FrameContent, FrameStamp, Outcome, Scene};
+use crate::memory::{MemoryBudget, OverBudget, Reservation};
 use crate::stage::Stage;
-use crate::vision::Source;
-use crate::vision::video::{AccessUnit, Codec, Decoded, DecoderMemory, VideoDecoder, VideoError};
+use crate::vision::video::{
+    AccessUnit, Codec, Decoded, DecoderMemory, LossDetector, UnitOutline, VideoDecoder, VideoError,
+};
 
-/// H.264 and H.265 hold back 16 pictures at most. A unit that is older gave no picture.
-const MAX_HELD_UNITS: i64 = 32;
+/// H.264 and H.265 reorder 16 pictures at most. A unit that is older gave no picture.
+const MAX_REORDERED_UNITS: i64 = 32;
+/// The most units that are held back, and the most pixels in them, which is 120 of 1080p. Catching up on
+/// that many takes about a tenth of a second.
+const MAX_HELD_UNITS: usize = 250;
+const MAX_HELD_PIXELS: usize = 250_000_000;
 
 /// One stream's decoder, and the pictures that have come out of it.
 pub struct FrameDecoder {
@@ -22,31 +31,32 @@ pub struct FrameDecoder {
     /// This outlasts each decoder, so that a camera keeps its share through a gap in its video.
     memory: DecoderMemory,
     budget: Arc<MemoryBudget>,
-    /// The units inside the decoder, by their number in the stream, and whether each is a key frame.
-    held: BTreeMap<i64, (FrameStamp, bool)>,
+    losses: LossDetector,
+    sizes: FrameSizes,
+    scene: Scene,
+    /// The number of the latest unit, and how many slices the latest predicted one had.
+    units: i64,
+    slices: usize,
+    /// The units that are inside the decoder or held back, and have not been passed on, by their numbers.
+    unanswered: BTreeMap<i64, Unanswered>,
+    /// The quiet units that the decoder has not been given, with their numbers.
+    held: Vec<(i64, Vec<u8>)>,
+    held_memory: Reservation,
+    /// Units have been held back, and the sizes have shown no change since.
+    quiet: bool,
     /// A damaged picture has come since the last key frame. Pictures that refer to it inherit the
     /// damage, but FFmpeg does not flag them.
     damaged: bool,
-    units: i64,
-    ready: VecDeque<(FrameStamp, Result<Ready, FrameError>)>,
-    dropped: u32,
-    /// Why a live video's latest unit gave no picture, unless a picture has come since.
-    loss: Option<VideoError>,
+    /// The time of the latest picture that came out, and how many in a row have come in the order of their times.
+    /// If the client gives no timestamps, reordered frames do not, and could not be answered in order if held back.
+    shown: (Duration, i64),
+    output: Output,
 }
 
-/// One frame, ready to be looked at.
-pub struct DecodedFrame {
-    /// Which frame it is.
-    pub stamp: FrameStamp,
-    /// How many frames were dropped just before it.
-    pub dropped: u32,
-    /// Its picture, or why it has none.
-    pub source: Result<Source, FrameError>,
-}
-
-enum Ready {
-    Image(Source),
-    Video(Decoded),
+struct Unanswered {
+    stamp: FrameStamp,
+    key_frame: bool,
+    quiet: bool,
 }
 
 impl FrameDecoder {
@@ -57,124 +67,226 @@ impl FrameDecoder {
             decoder: None,
             memory: DecoderMemory::new(budget),
             budget: budget.clone(),
-            held: BTreeMap::new(),
-            damaged: false,
+            losses: LossDetector::default(),
+            sizes: FrameSizes::default(),
+            scene: Scene::Busy,
             units: 0,
-            ready: VecDeque::new(),
-            dropped: 0,
-            loss: None,
+            slices: 0,
+            unanswered: BTreeMap::new(),
+            held: Vec::new(),
+            held_memory: budget.reservation("quiet video"),
+            quiet: false,
+            damaged: false,
+            shown: (Duration::ZERO, 0),
+            output: Output::new(delivery),
         }
+    }
+
+    /// Says what the pictures so far have shown. Until a scene is said to be still, every unit is decoded.
+    pub fn set_scene(&mut self, scene: Scene) {
+        self.scene = scene;
+    }
+
+    /// Whether only key frames are being decoded, because nothing happens between them.
+    pub fn is_quiet(&self) -> bool {
+        self.quiet
     }
 
     /// Decodes what a worker took from the inbox. Returns how many pictures that displaced. Fails if
     /// the budget has no room for the video, which then cannot go on.
     pub fn load(&mut self, batch: FrameBatch) -> Result<u32, OverBudget> {
-        let before = self.dropped;
+        let before = self.output.dropped;
         for (stamp, content) in batch.frames {
             match content {
-                FrameContent::Image(source) => self.offer(stamp, Ok(Ready::Image(source))),
-                FrameContent::Invalid(error) => self.offer(stamp, Err(error)),
-                FrameContent::Video(unit) => self.decode(stamp, &unit)?,
+                FrameContent::Image(source) => self.interrupt(stamp, Outcome::Picture(Ready::Image(source))),
+                FrameContent::Invalid(error) => self.interrupt(stamp, Outcome::Failed(error)),
+                FrameContent::Video(unit) => self.take_unit(stamp, &unit)?,
             }
         }
         if batch.last {
             self.flush();
         }
-        let displaced = self.dropped.wrapping_sub(before);
-        self.dropped = self.dropped.wrapping_add(batch.dropped);
+        let displaced = self.output.dropped.wrapping_sub(before);
+        self.output.dropped = self.output.dropped.wrapping_add(batch.dropped);
         Ok(displaced)
     }
 
     /// Whether [`FrameDecoder::pop`] has nothing to give.
     pub fn is_empty(&self) -> bool {
-        self.ready.is_empty()
+        self.output.is_empty()
     }
 
     /// Why live video has given no picture since the last call, if that is so. Such units get no result.
     pub fn take_loss(&mut self) -> Option<VideoError> {
-        self.loss.take()
+        self.output.loss.take()
     }
 
     /// The next frame, in the order in which they were taken.
     pub fn pop(&mut self) -> Option<DecodedFrame> {
-        let (stamp, ready) = self.ready.pop_front()?;
-        let source = ready.and_then(|ready| match ready {
-            Ready::Image(source) => Ok(source),
-            Ready::Video(picture) => Ok(picture.to_source()?),
-        });
-        Some(DecodedFrame { stamp, dropped: std::mem::take(&mut self.dropped), source })
+        self.output.pop()
     }
 
-    fn decode(&mut self, stamp: FrameStamp, unit: &AccessUnit) -> Result<(), OverBudget> {
-        if unit.after_gap || self.decoder.as_ref().is_some_and(|(codec, _)| *codec != unit.codec) {
-            self.flush();
+    /// Passes on a frame that is not video. No unit after it can be unchanged from it.
+    fn interrupt(&mut self, stamp: FrameStamp, outcome: Outcome<Ready>) {
+        (self.scene, self.quiet) = (Scene::Busy, false);
+        self.output.offer(stamp, outcome);
+    }
+
+    fn take_unit(&mut self, stamp: FrameStamp, unit: &AccessUnit) -> Result<(), OverBudget> {
+        if self.decoder.as_ref().is_some_and(|(codec, _)| unit.after_gap || *codec != unit.codec) {
+            self.break_off(stamp);
         }
-        self.units += 1;
-        let decoder = match self.decoder.take() {
-            Some((_, decoder)) => Ok(decoder),
-            None if unit.key_frame => VideoDecoder::new(unit.codec, self.memory.clone()),
-            None => {
-                self.lose(stamp, VideoError::AwaitingKeyFrame);
+        if self.decoder.is_none() {
+            self.losses.restart();
+        }
+        let outline = self.losses.check(unit, stamp.time);
+        if outline.follows_loss && self.decoder.is_some() {
+            self.break_off(stamp);
+            if !unit.key_frame {
+                self.output.offer(stamp, Outcome::Failed(VideoError::Lost.into()));
                 return Ok(());
             }
-        };
-        let _timer = Stage::Decode.timer();
-        match decoder.and_then(|new| self.decoder.insert((unit.codec, new)).1.decode(&unit.data, self.units))
-        {
-            Ok(pictures) => {
-                self.held.insert(self.units, (stamp, unit.key_frame));
-                self.release(pictures);
-            }
+            self.losses.restart();
+            self.losses.check(unit, stamp.time);
+        }
+
+        let quiet = self.judge(unit, outline, stamp.time);
+        if outline.starts_afresh && !self.held.is_empty() {
+            self.drop_held();
+            self.decoder.iter_mut().for_each(|(_, decoder)| decoder.skip_to_key_frame());
+        }
+        self.units += 1;
+        let unanswered = Unanswered { stamp, key_frame: unit.key_frame, quiet };
+        if quiet && self.may_hold(unit) {
+            self.hold(unit, unanswered);
+            return Ok(());
+        }
+        match self.decode(unit, unanswered) {
+            Ok(()) => {}
             Err(VideoError::OverBudget(refusal)) => {
                 // All is given back at once, so that the next stream is not refused because of this one.
                 *self = Self::new(self.delivery, &self.budget);
                 return Err(refusal);
             }
+            Err(error @ VideoError::AwaitingKeyFrame) => {
+                self.output.note_gap(stamp);
+                self.output.lose(stamp, error);
+            }
             Err(error) => {
-                self.flush();
-                self.offer(stamp, Err(error.into()));
+                self.break_off(stamp);
+                self.output.offer(stamp, Outcome::Failed(error.into()));
             }
         }
         Ok(())
     }
 
+    /// Whether a unit is a predicted frame in which nothing happens.
+    fn judge(&mut self, unit: &AccessUnit, outline: UnitOutline, time: Duration) -> bool {
+        if unit.key_frame || outline.starts_afresh {
+            self.sizes.note_key_frame();
+            return false;
+        }
+        let pixels = self.decoder.as_ref().map_or(0, |(_, decoder)| decoder.pixels());
+        let is_small = self.sizes.is_quiet(unit.data.len(), pixels, time, self.scene);
+        // A frame is small too if it has lost a slice.
+        let is_whole = outline.slices >= std::mem::replace(&mut self.slices, outline.slices).max(1);
+        let quiet = is_small && is_whole;
+        self.quiet &= quiet;
+        quiet
+    }
+
+    /// Whether a quiet unit can be held back.
+    fn may_hold(&mut self, unit: &AccessUnit) -> bool {
+        let Some((_, decoder)) = &self.decoder else { return false };
+        let bytes = unit.data.len() + self.held.iter().map(|(_, data)| data.len()).sum::<usize>();
+        // A picture that has to be seen comes out only when later units go in.
+        self.unanswered.values().all(|unit| unit.quiet)
+            && !self.damaged
+            && (decoder.reordering() == 0 || self.shown.1 >= MAX_REORDERED_UNITS)
+            && self.held.len() < MAX_HELD_UNITS.min(MAX_HELD_PIXELS / decoder.pixels().max(1))
+            && self.held_memory.grow_to(bytes).is_ok()
+    }
+
+    fn hold(&mut self, unit: &AccessUnit, unanswered: Unanswered) {
+        // A copy lets go of the network's buffer, which is far larger.
+        self.held.push((self.units, unit.data.to_vec()));
+        self.unanswered.insert(self.units, unanswered);
+        self.quiet = true;
+        self.answer_as_unchanged(self.decoder.as_ref().map_or(0, |(_, decoder)| decoder.reordering()));
+    }
+
+    /// Passes on the earliest frames, as the decoder would have, until only `kept` are left.
+    fn answer_as_unchanged(&mut self, kept: usize) {
+        while self.unanswered.len() > kept {
+            let earliest = self.unanswered.iter().min_by_key(|(_, unit)| unit.stamp.time);
+            let Some((&number, &Unanswered { stamp, .. })) = earliest else { return };
+            self.unanswered.remove(&number);
+            self.output.offer(stamp, Outcome::Unchanged);
+        }
+    }
+
+    fn drop_held(&mut self) {
+        if !std::mem::take(&mut self.held).is_empty() {
+            self.answer_as_unchanged(0);
+        }
+    }
+
+    /// Catches up on the units that were held back, and decodes this one.
+    fn decode(&mut self, unit: &AccessUnit, unanswered: Unanswered) -> Result<(), VideoError> {
+        if self.decoder.is_none() && unit.key_frame {
+            self.decoder = Some((unit.codec, VideoDecoder::new(unit.codec, self.memory.clone())?));
+        }
+        for (number, data) in std::mem::take(&mut self.held) {
+            let pictures = self.feed(&data, number)?;
+            self.release(pictures);
+        }
+        let pictures = self.feed(&unit.data, self.units)?;
+        self.unanswered.insert(self.units, unanswered);
+        self.release(pictures);
+        Ok(())
+    }
+
+    fn feed(&mut self, data: &[u8], number: i64) -> Result<Vec<Decoded>, VideoError> {
+        let (_, decoder) = self.decoder.as_mut().ok_or(VideoError::AwaitingKeyFrame)?;
+        let _timer = Stage::Decode.timer();
+        decoder.decode(data, number)
+    }
+
+    /// Ends the video before the unit with `stamp`, because something is missing there.
+    fn break_off(&mut self, stamp: FrameStamp) {
+        self.flush();
+        self.output.note_gap(stamp);
+    }
+
     /// Empties the decoder and lets it go, so that decoding resumes at a key frame.
     fn flush(&mut self) {
+        self.drop_held();
+        (self.scene, self.quiet) = (Scene::Busy, false);
         let pictures = self.decoder.take().map(|(_, decoder)| decoder.finish()).unwrap_or_default();
         self.release(pictures);
     }
 
-    /// Passes on `pictures`, and gives up on the held units that can no longer give one.
+    /// Passes on `pictures`, and gives up on the units that can no longer give one.
     fn release(&mut self, pictures: Vec<Decoded>) {
         for picture in pictures {
-            let Some((stamp, key_frame)) = self.held.remove(&picture.number()) else { continue };
-            self.damaged = picture.is_damaged() || self.damaged && !key_frame;
+            let unit = self.unanswered.remove(&picture.number());
+            let inherits = self.damaged && !unit.as_ref().is_some_and(|unit| unit.key_frame);
+            self.damaged = picture.is_damaged() || inherits;
+            let Some(Unanswered { stamp, .. }) = unit else { continue };
+            self.shown = (stamp.time, if stamp.time > self.shown.0 { self.shown.1 + 1 } else { 0 });
             if self.damaged {
-                self.lose(stamp, VideoError::Damaged);
-            } else {
-                self.offer(stamp, Ok(Ready::Video(picture)));
+                self.output.note_gap(stamp);
+            }
+            match (self.damaged, inherits) {
+                (false, _) => self.output.offer(stamp, Outcome::Picture(Ready::Video(picture))),
+                (true, false) => self.output.offer(stamp, Outcome::Failed(VideoError::Damaged.into())),
+                (true, true) => self.output.lose(stamp, VideoError::Damaged),
             }
         }
-        let oldest = if self.decoder.is_some() { self.units - MAX_HELD_UNITS } else { i64::MAX };
-        let kept = self.held.split_off(&oldest);
-        for (stamp, _) in std::mem::replace(&mut self.held, kept).into_values() {
-            self.lose(stamp, VideoError::NoPicture);
+        let oldest = if self.decoder.is_some() { self.units - MAX_REORDERED_UNITS } else { i64::MAX };
+        let kept = self.unanswered.split_off(&oldest);
+        for unit in std::mem::replace(&mut self.unanswered, kept).into_values() {
+            self.output.lose(unit.stamp, VideoError::NoPicture);
         }
-    }
-
-    /// A frame that gives no picture is a drop in live mode, and an error in complete mode.
-    fn lose(&mut self, stamp: FrameStamp, why: VideoError) {
-        match self.delivery {
-            DeliveryMode::Live => (self.dropped, self.loss) = (self.dropped.wrapping_add(1), Some(why)),
-            DeliveryMode::Complete => self.ready.push_back((stamp, Err(why.into()))),
-        }
-    }
-
-    fn offer(&mut self, stamp: FrameStamp, ready: Result<Ready, FrameError>) {
-        if self.delivery == DeliveryMode::Live {
-            self.dropped = self.dropped.wrapping_add(self.ready.drain(..).count() as u32);
-        }
-        self.loss = None;
-        self.ready.push_back((stamp, ready));
     }
 }

@@ -6,9 +6,13 @@
 mod decoder;
 mod frame;
 mod inbox;
+mod output;
+mod quiet;
 mod source;
 
-pub use decoder::{DecodedFrame, FrameDecoder};
+pub use decoder::FrameDecoder;
 pub use frame::{DeliveryMode, FrameBatch, FrameContent, FrameError, FrameStamp};
 pub use inbox::Inbox;
+pub use output::{DecodedFrame, Outcome};
+pub use quiet::Scene;
 pub use source::*;

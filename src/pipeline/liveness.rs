@@ -26,6 +26,8 @@ const PROBATION: Duration = Duration::from_millis(500);
 const QUICK_CHECKS: u32 = 4;
 const QUICK_PAUSE: Duration = Duration::from_millis(30);
 const SLOW_PAUSE: Duration = Duration::from_millis(390);
+/// A face that was plainly real, and has not been disturbed, need not be checked again for this long.
+const REAL_FOR: Duration = Duration::from_secs(4);
 
 /// Which faces may be named.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -142,6 +144,13 @@ impl LivenessEvidence {
     pub fn wants_check(&self, now: Duration) -> bool {
         let pause = if self.open_checks <= QUICK_CHECKS { QUICK_PAUSE } else { SLOW_PAUSE };
         self.is_open() && now - self.checked_at >= pause
+    }
+
+    /// Whether every check since the last disturbance found a real face, and the latest is recent.
+    pub fn was_lately_real(&self, now: Duration) -> bool {
+        self.liveness() == Some(Liveness::Real)
+            && self.recent.iter().all(|&finding| finding == Finding::Real)
+            && now - self.checked_at < REAL_FOR
     }
 
     /// Takes in a check that was made at `now`.

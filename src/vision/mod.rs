@@ -32,6 +32,6 @@ pub use geometry::{Bounds, Choice, Detection, Point, Similarity};
 pub use impairment::Impairment;
 pub use liveness::Finding;
 pub use network::Precision;
-pub use picture::{MAX_PIXELS, MAX_SIDE, Picture, PixelFormat, Rotation, Source, View};
+pub use picture::{MAX_PIXELS, MAX_SIDE, Picture, PixelFormat, Planes, Rotation, Source, View};
 pub use quality::{Flaw, Quality};
 pub use ranges::RangeSurvey;

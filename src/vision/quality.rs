@@ -68,6 +68,9 @@ pub struct Quality {
 }
 
 impl Quality {
+    /// A face that is smaller than this, in pixels, is never judgeable.
+    pub const LEAST_JUDGEABLE_SIZE: f32 = SIZE.judgeable;
+
     /// Judges a detected face, given its size in the original picture and its aligned grey pixels.
     pub(super) fn of_face(face: &Detection, size: f32, grey: &Mat) -> Result<Self> {
         let frontality = if face.confidence >= SURE { FRONTALITY_IF_SURE } else { FRONTALITY };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rlrc::memory::MemoryBudget;
-use rlrc::proto::{Delivery, Frame, RecognizeResponse};
+use rlrc::proto::{Delivery, Frame, RecognizeResponse, StreamSetup};
 use rlrc::vision::video::{Codec, DecoderMemory, VideoDecoder};
 use rlrc::vision::{Picture, Rotation};
 use tonic::Code;
@@ -14,8 +14,12 @@ use crate::support::faces::{A, B, C};
 use crate::support::{Camera, Daemon};
 
 /// Sends `frames` at once as a stream of their own, and returns all its results.
-async fn play(daemon: &Daemon, delivery: Delivery, frames: &[Frame]) -> Vec<RecognizeResponse> {
-    let first = [setup("video", delivery).into()];
+pub async fn play(daemon: &Daemon, delivery: Delivery, frames: &[Frame]) -> Vec<RecognizeResponse> {
+    play_with(daemon, setup("video", delivery), frames).await
+}
+
+pub async fn play_with(daemon: &Daemon, setup: StreamSetup, frames: &[Frame]) -> Vec<RecognizeResponse> {
+    let first = [setup.into()];
     let requests = Vec::from_iter(first.into_iter().chain(frames.iter().cloned().map(Into::into)));
     let call = daemon.client().recognition().recognize(tokio_stream::iter(requests)).await;
     let (mut responses, mut results) = (call.unwrap().into_inner(), Vec::new());
@@ -25,11 +29,11 @@ async fn play(daemon: &Daemon, delivery: Delivery, frames: &[Frame]) -> Vec<Reco
     results
 }
 
-fn names(result: &RecognizeResponse) -> Vec<&str> {
+pub fn names(result: &RecognizeResponse) -> Vec<&str> {
     result.faces.iter().map(|face| face.subject.as_str()).filter(|name| !name.is_empty()).collect()
 }
 
-fn ids(results: &[RecognizeResponse], failed: bool) -> Vec<u64> {
+pub fn ids(results: &[RecognizeResponse], failed: bool) -> Vec<u64> {
     results.iter().filter(|result| result.error.is_some() == failed).map(|result| result.frame_id).collect()
 }
 

@@ -17,7 +17,7 @@ use crate::vision::{Finding, Look};
 
 /// The pauses between looks, in milliseconds, from a track's start or a doubt. The last one repeats.
 /// A track's *pace* is its place in this list.
-const PAUSES: [u64; 7] = [0, 30, 90, 190, 390, 790, 1490];
+const PAUSES: [u64; 7] = [0, 30, 90, 190, 290, 790, 1490];
 /// The slowest pace for a face that may soon be good enough, as when it comes closer or turns round.
 const ATTENTIVE_PACE: usize = 4;
 /// An unknown face keeps that pace while it is within this many steps of the threshold.
@@ -28,7 +28,7 @@ const PROMISING_STEPS: f32 = 3.0;
 /// The pace at which a promising look is followed up.
 const CHECKING_PACE: usize = 2;
 /// A name this far above the threshold gains nothing from more early looks...
-const SURE_STEPS: f32 = 10.0;
+const SURE_STEPS: f32 = 6.0;
 /// ...so its track goes straight to this pace.
 const SURE_PACE: usize = 5;
 /// A judged face whose pixels do not change is looked at this many times less often.
@@ -157,6 +157,28 @@ impl Identity {
     /// Whether a look is due. `unchanged` says that the face's pixels are as in the previous frame.
     pub fn wants_look(&self, unchanged: bool) -> bool {
         self.is_look_scheduled(unchanged) || self.liveness.wants_check(self.time.now)
+    }
+
+    /// Whether a look needs a liveness check with it. A face that has its name and was lately found real does not:
+    /// if the look shows anybody else, the name goes, and every look is checked until there is a new one.
+    pub fn needs_check(&self) -> bool {
+        self.verdict().known().is_none() || !self.liveness.was_lately_real(self.time.now)
+    }
+
+    /// Whether the face need not be seen again until it changes. One that has a name always must, since it can
+    /// vanish from a video at no cost in bytes.
+    pub fn is_settled(&self) -> bool {
+        let is_unknown =
+            self.verdict() == Verdict::Unknown && !self.changed_since_look && self.pace > CHECKING_PACE;
+        self.held_name().is_none() && (self.blind || is_unknown)
+    }
+
+    /// Does without a look that would be too poor to judge, unless it could speak against earlier ones. The next
+    /// one stays due, so a face that walks in or comes closer is looked at as soon as that is of use.
+    pub fn waive_look(&mut self) -> bool {
+        let waived = self.evidence.is_none() && self.held.is_none();
+        self.blind |= waived;
+        waived
     }
 
     fn is_look_scheduled(&self, unchanged: bool) -> bool {

@@ -6,6 +6,7 @@
 //! 2. [`Camera::probes`] gives the features to search the gallery for, if there are any.
 //! 3. [`Camera::conclude`] takes the rankings, and says who is who and what has changed.
 
+mod allowance;
 mod evidence;
 mod identity;
 mod portrait;
@@ -21,13 +22,13 @@ pub use self::identity::could_be;
 pub use self::portrait::{Judgement, Portrait, PortraitUpdate};
 use self::track::Track;
 pub use self::track::{TrackChange, TrackEvent};
-use super::tracker::{TrackedFace, TrackedFrame, Tracker, TrackerConfig};
+use super::tracker::{Conditions, TrackedFace, TrackedFrame, Tracker, TrackerConfig};
 use super::{Face, LivenessRule};
 use crate::classify::open_set::Ranking;
 use crate::gallery::Gallery;
 use crate::id::TrackId;
-use crate::ingest::FrameError;
-use crate::vision::{Crop, Detection, Effort, Extractor, Finding, Look, Picture, Vision};
+use crate::ingest::{FrameError, Scene};
+use crate::vision::{Crop, Detection, Effort, Extractor, Finding, Look, Picture, Quality, Vision};
 
 /// How a stream's frames are to be read.
 #[derive(Clone)]
@@ -49,6 +50,8 @@ pub struct Camera {
     config: CameraConfig,
     tracker: Tracker,
     cropped_frames: u64,
+    /// See [`Conditions::slowdown`].
+    slowdown: f32,
     tracks: BTreeMap<TrackId, Track>,
     /// The time of the frame in hand.
     now: Duration,
@@ -77,6 +80,7 @@ impl Camera {
             tracker: Tracker::new(config.tracker.clone()),
             config,
             cropped_frames: 0,
+            slowdown: 1.0,
             tracks: BTreeMap::new(),
             now: Duration::ZERO,
             in_view: Vec::new(),
@@ -97,15 +101,48 @@ impl Camera {
         } else {
             (self.tracker.advance(vision, picture, time)?, Effort::Video)
         };
+        let skips = !self.config.cropped && !self.config.tracker.every_frame;
         for face in self.start_frame(frame) {
+            let hopeless = face.detection.bounds.size() < Quality::LEAST_JUDGEABLE_SIZE
+                || face.detection.is_cut_off(picture);
+            let identity =
+                &mut self.tracks.get_mut(&face.track).expect("every face in view has a track").identity;
+            if skips && hopeless && identity.waive_look() {
+                continue;
+            }
             let look = vision.look(picture, &face.detection, self.config.extractor, effort)?;
-            let checks = self.config.liveness != LivenessRule::Off;
+            let checks = self.config.liveness != LivenessRule::Off
+                && (self.config.tracker.every_frame || self.tracks[&face.track].identity.needs_check());
             let finding = checks.then(|| vision.check_liveness(picture, &face.detection, &look.quality));
             self.observe(face.track, look, finding.transpose()?, || {
                 Ok(Crop::cut(picture, &face.detection)?)
             })?;
         }
         Ok(())
+    }
+
+    /// Takes a frame that shows what the previous one showed. Looks that are due wait for a picture.
+    pub fn see_again(&mut self, time: Duration) {
+        let frame = self.tracker.repeat(time);
+        self.start_frame(frame);
+    }
+
+    /// Notes that nothing could be seen up to `time`. No face is in view, and the tracks soon end.
+    pub fn lose_sight(&mut self, time: Duration) {
+        let frame = self.tracker.lose_sight(time);
+        self.start_frame(frame);
+    }
+
+    /// Whether the next frames need be seen only if they change.
+    pub fn scene(&self) -> Scene {
+        let settled = self.in_view.iter().all(|face| self.tracks[&face.track].identity.is_settled());
+        if settled && self.tracker.is_still() { Scene::Still } else { Scene::Busy }
+    }
+
+    /// Sets the conditions of the frames that follow.
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        self.slowdown = conditions.slowdown;
+        self.tracker.set_conditions(conditions);
     }
 
     /// The features to search `gallery` for, one track a row, if any verdict is out of date.
@@ -164,7 +201,10 @@ impl Camera {
                 Track::new(face.track, self.config.liveness)
             });
             track.identity.start_frame(frame.time, face);
-            if self.config.tracker.every_frame || track.identity.wants_look(face.unchanged) {
+            track.allowance.earn(frame.time.interval, self.slowdown);
+            if self.config.tracker.every_frame
+                || track.identity.wants_look(face.unchanged) && track.allowance.spend()
+            {
                 to_look_at.push(*face);
             }
         }

@@ -13,7 +13,7 @@ use crate::name::Name;
 use crate::pipeline::tracker::FrameTime;
 use crate::pipeline::{Liveness, Verdict};
 use crate::store::rows;
-use crate::vision::{Bounds, Quality};
+use crate::vision::Bounds;
 
 const FRAME: Duration = Duration::from_micros(33_333);
 const GOOD: Quality = Quality { score: 0.8, flaw: None, judgeable: true };

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::allowance::LookAllowance;
 use super::identity::Identity;
 use super::portrait::{PortraitPicker, PortraitUpdate};
 use crate::classify::open_set::Ranking;
@@ -45,6 +46,7 @@ pub(super) struct Track {
     id: TrackId,
     pub identity: Identity,
     pub portraits: PortraitPicker,
+    pub allowance: LookAllowance,
     /// The quality of the latest look.
     pub quality: f32,
     /// What the latest event said of the track. It serves only to tell when the next one is due.
@@ -70,7 +72,15 @@ struct Announcement {
 impl Track {
     pub fn new(id: TrackId, rule: LivenessRule) -> Self {
         let (identity, portraits) = (Identity::new(rule), PortraitPicker::new(id));
-        Self { id, identity, portraits, quality: 0.0, announced: None, spoof_event: SpoofEvent::NotNeeded }
+        Self {
+            id,
+            identity,
+            portraits,
+            allowance: LookAllowance::default(),
+            quality: 0.0,
+            announced: None,
+            spoof_event: SpoofEvent::NotNeeded,
+        }
     }
 
     /// Updates the verdict. `ranking` answers the identity's probe, if it had one.

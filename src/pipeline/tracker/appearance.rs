@@ -1,6 +1,5 @@
 //! A small picture of a head, which tells in microseconds whether it has moved or been replaced.
 
-use super::motion::luma;
 use crate::vision::{Bounds, Picture, Similarity, VisionError};
 
 /// The patch's side, and the part of it that the face's size spans.
@@ -86,6 +85,10 @@ impl Appearance {
         }
         means
     }
+}
+
+fn luma([blue, green, red]: [u8; 3]) -> u8 {
+    ((29 * u16::from(blue) + 150 * u16::from(green) + 77 * u16::from(red) + 128) >> 8) as u8
 }
 
 fn difference(a: &[u8], b: &[u8]) -> u32 {

@@ -116,7 +116,7 @@ impl FollowedFace {
         now: Duration,
     ) -> Result<(), VisionError> {
         let Some(&FoundFace { face, unchanged }) = found else {
-            (self.continuity, self.step) = (Continuity::Hidden, [0.0; 2]);
+            self.hide();
             return Ok(());
         };
         let adjacent = smooth && self.is_visible();
@@ -136,6 +136,18 @@ impl FollowedFace {
         self.likely_since = (face.confidence >= LIKELY).then(|| self.likely_since.unwrap_or(now));
         (self.face, self.seen) = (face, now);
         Ok(())
+    }
+
+    /// Takes a frame in which the face was not found.
+    pub fn hide(&mut self) {
+        (self.continuity, self.step) = (Continuity::Hidden, [0.0; 2]);
+    }
+
+    /// Takes a frame that is the same as the previous one.
+    pub fn stay(&mut self, now: Duration) {
+        if self.is_visible() {
+            (self.continuity, self.step, self.seen) = (Continuity::Unchanged, [0.0; 2], now);
+        }
     }
 
     pub fn is_visible(&self) -> bool {

@@ -7,6 +7,7 @@ mod appearance;
 mod config;
 mod followed;
 mod motion;
+mod scans;
 
 use std::time::Duration;
 
@@ -14,14 +15,11 @@ pub use config::TrackerConfig;
 
 use self::followed::{Continuity, FollowedFace, FoundFace, seek};
 use self::motion::Thumbnail;
+use self::scans::{DueFrame, Scan, ScanSchedule};
 use crate::id::TrackId;
 use crate::stage::Stage;
 use crate::vision::{Bounds, Detection, MAX_FACES, Picture, Vision, VisionError, same_face};
 
-/// How often changed areas are scanned for new faces.
-const SCAN_INTERVAL: Duration = Duration::from_millis(150);
-/// How often all of the frame is, for faces too faint to count as a change.
-const SWEEP_INTERVAL: Duration = Duration::from_secs(3);
 /// The time taken to pass when timestamps stand still or go backwards.
 const ASSUMED_INTERVAL: Duration = Duration::from_millis(100);
 /// After a longer pause between frames, anyone may have taken anyone's place.
@@ -37,6 +35,23 @@ const TRUSTED_SIZE: f32 = 48.0;
 const CROSSING: f32 = 0.3;
 /// A followed face may shrink to this share of the smallest wanted width, so that it does not flicker there.
 const SHRINKAGE: f32 = 0.8;
+/// A face is found reliably from this multiple of the least width that the detector finds at all.
+const RELIABLE_SIZE: f32 = 1.3;
+
+/// What is known of a stream apart from its pictures.
+#[derive(Clone, Copy, Debug)]
+pub struct Conditions {
+    /// The sizes of its video's frames say that nothing is happening.
+    pub quiet: bool,
+    /// The daemon is overloaded, so scans and looks are to be this many times rarer. It is one otherwise.
+    pub slowdown: f32,
+}
+
+impl Default for Conditions {
+    fn default() -> Self {
+        Self { quiet: false, slowdown: 1.0 }
+    }
+}
 
 /// What one frame showed.
 #[derive(Debug, Default)]
@@ -71,35 +86,25 @@ pub struct TrackedFace {
     pub unchanged: bool,
 }
 
-/// One camera's tracks. Its answers depend on the frames and their timestamps alone.
+/// One camera's tracks. Its answers depend on the frames, their timestamps and the [`Conditions`] alone.
 pub struct Tracker {
     config: TrackerConfig,
     tracks: Vec<FollowedFace>,
     last_id: u64,
     /// The previous frame's timestamp and extent.
     previous: Option<(Duration, Bounds)>,
+    /// Frames have been lost since then.
+    interrupted: bool,
     /// Video time, made to run forwards.
     now: Duration,
-    scanned_at: Duration,
-    swept_at: Duration,
-    /// Each part of the frame as it was when last scanned.
-    scanned: Option<Thumbnail>,
+    scans: ScanSchedule,
 }
 
 impl Tracker {
     /// A tracker that has seen nothing.
     pub fn new(config: TrackerConfig) -> Self {
-        let [now, scanned_at, swept_at] = [Duration::ZERO; 3];
-        Self {
-            config,
-            tracks: Vec::new(),
-            last_id: 0,
-            previous: None,
-            now,
-            scanned_at,
-            swept_at,
-            scanned: None,
-        }
+        let (now, scans) = (Duration::ZERO, ScanSchedule::default());
+        Self { config, tracks: Vec::new(), last_id: 0, previous: None, interrupted: false, now, scans }
     }
 
     /// Takes the next frame. One that cannot be decoded leaves every track in place.
@@ -112,18 +117,58 @@ impl Tracker {
         let (frame, scale) =
             (picture.bounds(), self.config.scan_scale(&picture.bounds(), vision.smallest_face()));
         let before = self.now;
-        let smooth = self.tick(time, frame);
-        let scan_due = self.config.every_frame || !smooth || self.now - self.scanned_at >= SCAN_INTERVAL;
+        let smooth = self.tick(time, frame) & !std::mem::take(&mut self.interrupted);
+        let scan_due = self.config.every_frame || !smooth || self.scans.is_due(self.now);
         self.decode(picture, scale, scan_due)?;
         let mut found = self.follow(vision, picture, smooth)?;
         let lost_one = found.len() < self.tracks.iter().filter(|track| track.is_visible()).count();
         if scan_due || lost_one {
-            for area in self.areas_to_scan(picture, scale, &found)? {
+            for (area, scale) in self.plan_scans(vision, picture, scale, &found)? {
                 discover(vision, picture, &area, scale, &mut found)?;
             }
         }
         self.update(picture, &found, smooth)?;
-        Ok(self.report(picture, FrameTime { now: self.now, interval: self.now - before }))
+        if self
+            .tracks
+            .iter()
+            .any(|track| matches!(track.continuity, Continuity::Moved | Continuity::Doubtful))
+        {
+            self.scans.note_movement(self.now);
+        }
+        Ok(self.report(before))
+    }
+
+    /// Takes a frame that shows what the previous one showed.
+    pub fn repeat(&mut self, time: Duration) -> TrackedFrame {
+        let before = self.now;
+        if let Some((_, frame)) = self.previous {
+            self.tick(time, frame);
+        }
+        self.tracks.iter_mut().for_each(|track| track.stay(self.now));
+        self.report(before)
+    }
+
+    /// Notes that nothing could be seen up to `time`. Every face counts as hidden, so it is in doubt if it comes
+    /// back, and its track ends if that takes too long.
+    pub fn lose_sight(&mut self, time: Duration) -> TrackedFrame {
+        let before = self.now;
+        if let Some((_, frame)) = self.previous.filter(|&(previous, _)| time > previous) {
+            self.tick(time, frame);
+        }
+        self.interrupted = true;
+        self.tracks.iter_mut().for_each(FollowedFace::hide);
+        self.scans.note_movement(self.now);
+        self.report(before)
+    }
+
+    /// Whether nothing has moved for a while, so that frames need be seen only if they change.
+    pub fn is_still(&self) -> bool {
+        !self.config.every_frame && !self.interrupted && self.scans.is_still(self.now)
+    }
+
+    /// Sets the conditions of the frames that follow.
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        self.scans.conditions = conditions;
     }
 
     /// Decodes in one pass what this frame is expected to need. Without that hint, each view decodes its own part.
@@ -134,7 +179,7 @@ impl Tracker {
             0 if !scan_due => {
                 picture.decode(&Bounds::spanning(&[[0.0; 2], [1.0; 2]]), Thumbnail::scale(scale))
             }
-            0 if self.scanned.is_some() => Ok(()),
+            0 if self.scans.has_scanned() => Ok(()),
             _ if scan_due => picture.decode(&picture.bounds(), scale),
             1 => Ok(()),
             _ => picture.decode(&Bounds::spanning(&corners), scale),
@@ -149,7 +194,7 @@ impl Tracker {
             elapsed.filter(|elapsed| !elapsed.is_zero()).unwrap_or(ASSUMED_INTERVAL).min(LONGEST_INTERVAL);
         if frame != previous_frame {
             self.tracks.iter_mut().for_each(|track| track.rescale(&previous_frame, &frame));
-            self.scanned = None;
+            self.scans.forget();
         }
         frame == previous_frame && elapsed.is_some_and(|elapsed| elapsed <= LONGEST_SMOOTH_INTERVAL)
     }
@@ -170,28 +215,23 @@ impl Tracker {
         Ok(found)
     }
 
-    fn areas_to_scan(
+    fn plan_scans(
         &mut self,
+        vision: &Vision,
         picture: &mut Picture,
         scale: f32,
         found: &[FoundFace],
-    ) -> Result<Vec<Bounds>, VisionError> {
-        let frame = picture.bounds();
+    ) -> Result<Vec<Scan>, VisionError> {
+        let bounds = picture.bounds();
         if self.config.every_frame {
-            return Ok(vec![frame]);
+            return Ok(vec![(bounds, scale)]);
         }
         let _timer = Stage::Motion.timer();
-        let current = Thumbnail::of(picture, scale)?;
-        self.scanned_at = self.now;
-        let sweep_due = self.now - self.swept_at >= SWEEP_INTERVAL;
-        let Some(scanned) =
-            self.scanned.as_mut().filter(|scanned| !sweep_due && !scanned.is_cut_by(&current))
-        else {
-            (self.scanned, self.swept_at) = (Some(current), self.now);
-            return Ok(vec![frame]);
-        };
-        let followed = |block: &Bounds| found.iter().any(|seen| seen.face.bounds.contains(block.center()));
-        Ok(scanned.catch_up(&current, |block| !followed(block) && self.config.cares_about(block, &frame)))
+        let (thumbnail, reliable_size) =
+            (Thumbnail::of(picture, scale)?, RELIABLE_SIZE * vision.smallest_face());
+        let faces = &Vec::from_iter(found.iter().map(|seen| seen.face.bounds));
+        let frame = DueFrame { bounds, thumbnail, scale, reliable_size, faces, now: self.now };
+        Ok(self.scans.plan(frame, &self.config))
     }
 
     /// Gives each found face to a track, old or new.
@@ -217,7 +257,8 @@ impl Tracker {
     }
 
     /// Ends the tracks that are over, gives ids to those that the detector is now sure of, and lists the faces in view.
-    fn report(&mut self, picture: &Picture, time: FrameTime) -> TrackedFrame {
+    /// The previous frame's time was `before`.
+    fn report(&mut self, before: Duration) -> TrackedFrame {
         let ended = self
             .tracks
             .extract_if(.., |track| track.is_over(self.now))
@@ -233,17 +274,14 @@ impl Tracker {
                 self.tracks.iter().filter(covers).any(|other| other.id.is_some() && other.id != track.id);
             let unchanged = track.continuity == Continuity::Unchanged;
             let disturbed = track.continuity == Continuity::Doubtful || (crossing && !unchanged);
-            Some(TrackedFace {
-                track: track.id?,
-                detection: track.face.within(picture)?,
-                disturbed,
-                unchanged,
-            })
+            let detection =
+                Detection { bounds: track.face.bounds.intersection(&self.previous?.1)?, ..track.face };
+            Some(TrackedFace { track: track.id?, detection, disturbed, unchanged })
         };
         let mut faces: Vec<_> =
             self.tracks.iter().filter(|track| track.is_visible()).filter_map(tracked).collect();
         faces.sort_by_key(|face| face.track);
-        TrackedFrame { faces, ended, time }
+        TrackedFrame { faces, ended, time: FrameTime { now: self.now, interval: self.now - before } }
     }
 }
 

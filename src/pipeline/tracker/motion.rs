@@ -31,13 +31,8 @@ impl Thumbnail {
     }
 
     pub fn of(picture: &mut Picture, scan_scale: f32) -> Result<Self, VisionError> {
-        let frame = picture.bounds();
-        let view = picture.view(&frame, Self::scale(scan_scale))?;
-        Ok(Self {
-            sides: view.sides(),
-            levels: view.pixels().iter().map(|&pixel| luma(pixel)).collect(),
-            frame,
-        })
+        let (levels, sides) = picture.brightness(Self::scale(scan_scale))?;
+        Ok(Self { sides, levels, frame: picture.bounds() })
     }
 
     /// Whether `now` shows another scene, or has another shape.
@@ -46,7 +41,7 @@ impl Thumbnail {
             || self.differences(now).map(usize::from).sum::<usize>() > CUT_LEVELS * self.levels.len()
     }
 
-    /// Disjoint areas that cover the `relevant` blocks in which `now` differs. Those blocks are brought up to
+    /// The `relevant` blocks in which `now` differs, each with a margin. Those blocks are brought up to
     /// date and the others are left, so that a slow change adds up until it is noticed.
     pub fn catch_up(&mut self, now: &Self, relevant: impl Fn(&Bounds) -> bool) -> Vec<Bounds> {
         let [columns, rows] = self.sides;
@@ -71,9 +66,9 @@ impl Thumbnail {
                 let cells = row * columns + left * BLOCK..row * columns + columns.min((left + 1) * BLOCK);
                 self.levels[cells.clone()].copy_from_slice(&now.levels[cells]);
             }
-            absorb(&mut areas, block.padded(MARGIN * width));
+            areas.push(block.padded(MARGIN * width));
         }
-        areas.iter().filter_map(|area| area.intersection(&self.frame)).collect()
+        areas
     }
 
     fn differences(&self, now: &Self) -> impl Iterator<Item = u8> {
@@ -87,13 +82,8 @@ impl Thumbnail {
     }
 }
 
-/// The brightness that JPEG stores, which is the same at whatever size it was decoded.
-pub(super) fn luma([blue, green, red]: [u8; 3]) -> u8 {
-    ((29 * u16::from(blue) + 150 * u16::from(green) + 77 * u16::from(red) + 128) >> 8) as u8
-}
-
 /// Adds an area, joined with all those that it touches.
-fn absorb(areas: &mut Vec<Bounds>, mut area: Bounds) {
+pub(super) fn absorb(areas: &mut Vec<Bounds>, mut area: Bounds) {
     while let Some(index) = areas.iter().position(|other| other.intersection(&area).is_some()) {
         area = Bounds::spanning([areas.swap_remove(index).corners(), area.corners()].as_flattened());
     }

@@ -236,6 +236,11 @@ impl CameraLease {
         self.camera.record.lock().note_failure(error);
     }
 
+    /// Whether somebody is watching the camera's previews.
+    pub fn is_previewed(&self) -> bool {
+        self.camera.record.lock().previews_wanted()
+    }
+
     pub fn wants_preview(&self) -> bool {
         let record = self.camera.record.lock();
         record.previews_wanted() && record.preview_made.is_none_or(|made| made.elapsed() >= PREVIEW_PAUSE)

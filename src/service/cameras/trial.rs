@@ -8,8 +8,8 @@ use super::settings::{CameraEdit, ManagedCamera};
 use super::status::{CameraFault, Failures, Problem};
 use crate::access::{Caller, Permission};
 use crate::ingest::{
-    CameraSource, DeliveryMode, FrameBatch, FrameContent, FrameDecoder, FrameError, FrameStamp, SourceFrame,
-    host_name,
+    CameraSource, DeliveryMode, FrameBatch, FrameContent, FrameDecoder, FrameError, FrameStamp, Outcome,
+    SourceFrame, host_name,
 };
 use crate::name::Name;
 use crate::service::Error;
@@ -120,7 +120,12 @@ fn decode(
     while !matches!(outcome, Some(Ok(_)))
         && let Some(decoded) = decoder.pop()
     {
-        outcome = Some(decoded.source.and_then(|source| {
+        let source = match decoded.outcome {
+            Outcome::Picture(source) => Ok(source),
+            Outcome::Failed(error) => Err(error),
+            Outcome::Unchanged | Outcome::Gap => continue,
+        };
+        outcome = Some(source.and_then(|source| {
             let mut picture = Picture::open(source, rotation)?;
             Ok(TestPicture {
                 jpeg: picture.preview(PICTURE_SIDE)?,

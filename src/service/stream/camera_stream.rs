@@ -4,26 +4,32 @@
 //! concludes the frame. Otherwise the thread that searches does. The stream's task only passes results on.
 
 use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
 use ndarray::Array2;
 use parking_lot::Mutex;
 
+use super::overload::Overload;
 use super::{FrameResult, StreamSetup, Streams, count_dropped};
 use crate::classify::open_set::Ranking;
 use crate::events::EventPublisher;
 use crate::gallery::Gallery;
 use crate::history::{StreamKind, VisitRecorder};
 use crate::id::GalleryId;
-use crate::ingest::{DecodedFrame, DeliveryMode, FrameDecoder, FrameError, FrameStamp, Inbox};
+use crate::ingest::{
+    DecodedFrame, DeliveryMode, FrameDecoder, FrameError, FrameStamp, Inbox, Outcome, Scene,
+};
 use crate::memory::{MemoryBudget, OverBudget, Reservation};
 use crate::name::Name;
 use crate::pipeline::camera::{Camera, CameraConfig};
+use crate::pipeline::tracker::Conditions;
 use crate::pipeline::{Faces, LivenessRule, Pool, Searcher, Worker, catch_panic};
 use crate::service::Error;
 use crate::service::cameras::{CameraLease, Preview};
 use crate::service::replica::Replica;
 use crate::service::tasks::ResponseSender;
 use crate::stage::Stage;
+use crate::vision::video::VideoError;
 use crate::vision::{Picture, Rotation, Source};
 
 /// The longer side of a preview, in pixels.
@@ -56,6 +62,9 @@ struct StreamState {
     rotation: Rotation,
     camera: Camera,
     recorder: VisitRecorder,
+    overload: Overload,
+    /// The width and height of the latest picture.
+    size: (u32, u32),
     /// The client's last frame has been taken from the inbox.
     ended: bool,
 }
@@ -97,6 +106,8 @@ impl CameraStream {
                 id,
                 StreamKind { live, cropped },
             ),
+            overload: Overload::default(),
+            size: (0, 0),
             ended: false,
         };
         Ok(Self {
@@ -123,11 +134,11 @@ impl CameraStream {
         results: Option<&ResponseSender<FrameResult>>,
     ) -> Result<(), Error> {
         while self.has_more_frames().await {
-            let (stream, queued) = (Arc::downgrade(self), Stage::Queue.timer());
+            let (stream, queued, asked) = (Arc::downgrade(self), Stage::Queue.timer(), Instant::now());
             // The frame is chosen when the worker's turn comes, so a live one is as fresh as can be.
             let turn = frames.run(move |worker| {
                 drop(queued);
-                stream.upgrade().map_or(Ok(None), |stream| stream.work_on_next_frame(worker))
+                stream.upgrade().map_or(Ok(None), |stream| stream.work_on_next_frame(worker, asked))
             });
             let Some(SeenFrame { stamp, dropped, preview, progress }) = turn.await? else { continue };
             let faces = match progress {
@@ -162,27 +173,46 @@ impl CameraStream {
         !(decoded_all && ended)
     }
 
-    /// Takes the next frame as far as it can go without a search. An error ends the stream.
-    fn work_on_next_frame(&self, worker: &mut Worker) -> Result<Option<SeenFrame>, Error> {
-        let state = &mut *self.state.lock();
-        let frame = state.next_frame(&self.inbox)?;
+    /// Takes the next frame as far as it can go without a search. The worker was `asked` for at that time. An
+    /// error ends the stream.
+    fn work_on_next_frame(&self, worker: &mut Worker, asked: Instant) -> Result<Option<SeenFrame>, Error> {
+        let (state, waited) = (&mut *self.state.lock(), asked.elapsed());
+        let next = state.next_frame(&self.inbox, self.lease.is_previewed())?;
         state.decoder.take_loss().into_iter().for_each(|loss| self.lease.note_failure(&loss.into()));
-        let Some(DecodedFrame { stamp, dropped, source }) = frame else {
-            return Ok(None);
-        };
+        let Some(DecodedFrame { stamp, dropped, outcome }) = next else { return Ok(None) };
+        let slowdown = state.overload.slowdown(waited, dropped, stamp.arrived);
+        state.camera.set_conditions(Conditions { quiet: state.decoder.is_quiet(), slowdown });
         state.recorder.start_frame(stamp.time);
-        let mut preview = None;
-        let size = catch_panic(|| {
-            let (_memory, mut picture) = state.open(source?)?;
-            state.camera.see(worker.vision()?, &mut picture, stamp.time)?;
-            preview = self.lease.wants_preview().then(|| picture.preview(PREVIEW_SIDE)).transpose()?;
-            Ok::<_, FrameError>((picture.width(), picture.height()))
-        });
+        // A gap gets no result.
+        let seen = match outcome {
+            Outcome::Picture(source) => {
+                Some(catch_panic(|| state.see(worker, source, stamp.time, &self.lease)))
+            }
+            Outcome::Unchanged => {
+                metrics::counter!("rlrc_frames_quiet_total").increment(1);
+                state.camera.see_again(stamp.time);
+                Some(Ok(None))
+            }
+            Outcome::Failed(error) => Some(Err(error)),
+            Outcome::Gap => None,
+        };
 
         let gallery = self.replica.snapshot().same_gallery(self.gallery_id, &self.gallery_name)?;
         gallery.recipe()?;
+        let (size, trusted) = (state.size, self.replica.check_fresh().is_ok());
+        let preview = match seen {
+            Some(Ok(preview)) => preview,
+            failure => {
+                // Some streams give no picture for every other unit, and lose nothing by it.
+                if !matches!(failure, Some(Err(FrameError::Video(VideoError::NoPicture)))) {
+                    state.camera.lose_sight(stamp.time);
+                    state.conclude(&gallery, trusted, Vec::new(), size);
+                }
+                let failed = |error| SeenFrame { stamp, dropped, preview: None, progress: Err(error) };
+                return Ok(failure.and_then(Result::err).map(failed));
+            }
+        };
         let progress = catch_panic(|| {
-            let (size, trusted) = (size?, self.replica.check_fresh().is_ok());
             Ok(match trusted.then(|| state.camera.probes(&gallery)).flatten() {
                 Some(probes) => FrameProgress::NeedsSearch { gallery, probes, size },
                 None => FrameProgress::Concluded(state.conclude(&gallery, trusted, Vec::new(), size)),
@@ -207,13 +237,28 @@ impl CameraStream {
 }
 
 impl StreamState {
-    fn next_frame(&mut self, inbox: &Inbox) -> Result<Option<DecodedFrame>, OverBudget> {
+    fn next_frame(&mut self, inbox: &Inbox, previewed: bool) -> Result<Option<DecodedFrame>, OverBudget> {
         if self.decoder.is_empty() {
+            self.decoder.set_scene(if previewed { Scene::Busy } else { self.camera.scene() });
             let batch = inbox.take();
             self.ended = batch.last;
             count_dropped(self.decoder.load(batch)?);
         }
         Ok(self.decoder.pop())
+    }
+
+    /// Shows the camera a picture. Gives a preview of it, if one is wanted.
+    fn see(
+        &mut self,
+        worker: &mut Worker,
+        source: Source,
+        time: Duration,
+        lease: &CameraLease,
+    ) -> Result<Option<Vec<u8>>, FrameError> {
+        let (_memory, mut picture) = self.open(source)?;
+        self.camera.see(worker.vision()?, &mut picture, time)?;
+        self.size = (picture.width(), picture.height());
+        Ok(lease.wants_preview().then(|| picture.preview(PREVIEW_SIDE)).transpose()?)
     }
 
     /// Reads a frame's header, and reserves the memory that its pixels will take. Raw pixels are used

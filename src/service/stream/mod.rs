@@ -1,6 +1,7 @@
 //! A camera's stream: frames in, results out in the same order.
 
 mod camera_stream;
+mod overload;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -308,6 +309,10 @@ pub(super) fn describe_metrics() {
         ("rlrc_frames_received_total", "Frames received from cameras."),
         ("rlrc_frames_processed_total", "Frames that got a result, error results included."),
         ("rlrc_frames_dropped_total", "Frames of live streams that were passed over for newer ones."),
+        (
+            "rlrc_frames_quiet_total",
+            "Frames of video that were answered as unchanged, without being decoded.",
+        ),
     ] {
         metrics::describe_counter!(name, help);
         metrics::counter!(name).increment(0);

@@ -104,6 +104,19 @@ impl Plane {
         }
     }
 
+    /// A plane that has its `length` bytes to itself, with one sample for `step` pixels of a frame, each way.
+    pub fn alone(
+        width: u32,
+        height: u32,
+        step: u32,
+        stride: u32,
+        length: usize,
+    ) -> Result<Self, LayoutError> {
+        let (width, height) = (width.div_ceil(step), height.div_ceil(step));
+        let length = length.min(stride as usize * height as usize);
+        Ok(Self { step: step as usize, ..Self::all(PixelFormat::Grey, width, height, stride, length)?[0] })
+    }
+
     /// The samples that cover these columns and rows of the frame, which must be within it and not empty.
     pub fn crop(&self, columns: &Range<usize>, rows: &Range<usize>) -> Self {
         let (left, top) = (columns.start / self.step, rows.start / self.step);

@@ -18,8 +18,9 @@ use std::ops::Range;
 
 use bytes::Bytes;
 pub use layout::{LayoutError, PixelFormat};
-use opencv::core::Size;
+use opencv::core::{MatTraitConst, MatTraitConstManual, Size};
 pub use orientation::Rotation;
+pub use raw::Planes;
 pub(super) use resize::resize;
 pub use view::View;
 
@@ -44,6 +45,8 @@ pub enum Source {
     Encoded(Bytes),
     /// Bare pixels. `stride` is the bytes from one row of the first plane to the next, or 0 for no padding.
     Raw { format: PixelFormat, width: u32, height: u32, stride: u32, data: Bytes },
+    /// A picture that was decoded here.
+    Planes(Planes),
 }
 
 enum Pixels {
@@ -73,6 +76,10 @@ impl Picture {
                 let sides = within_limits([width.max(1).into(), height.max(1).into()])?;
                 (Pixels::Raw(frame?), sides, Orientation::default())
             }
+            Source::Planes(planes) => {
+                let sides = within_limits([planes.width.into(), planes.height.into()])?;
+                (Pixels::Raw(RawFrame::from_planes(planes)?), sides, Orientation::default())
+            }
         };
         Ok(Self { pixels, stored_sides, orientation: orientation.then(rotation) })
     }
@@ -96,6 +103,21 @@ impl Picture {
     pub fn preview(&mut self, max_side: u32) -> Result<Vec<u8>> {
         let bounds = self.bounds();
         self.view(&bounds, (max_side as f32 / bounds.size()).min(1.0))?.jpeg(PREVIEW_QUALITY)
+    }
+
+    /// All of the picture in grey levels, row by row, with lengths multiplied by `scale`, and its columns and
+    /// rows. No colour is read if it is stored apart.
+    pub fn brightness(&mut self, scale: f32) -> Result<(Vec<u8>, [usize; 2])> {
+        let [width, height] = self.stored_sides.map(|side| ((side as f32 * scale).round() as i32).max(1));
+        let stored = match &self.pixels {
+            Pixels::Raw(frame) => frame.brightness(Size::new(width, height))?,
+            Pixels::Encoded(_) => None,
+        };
+        let grey = match stored {
+            Some(stored) => self.orientation.apply(stored)?,
+            None => self.view(&self.bounds(), scale)?.grey()?,
+        };
+        Ok((grey.data_bytes()?.to_vec(), [grey.cols() as usize, grey.rows() as usize]))
     }
 
     /// Decodes in one go what many views of `area`, at `scale` or less, will need.

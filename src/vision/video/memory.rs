@@ -9,6 +9,8 @@ use std::sync::Arc;
 use ffmpeg_next::{codec, ffi};
 use parking_lot::Mutex;
 
+use super::coverage;
+use super::loss::nal_units;
 use crate::memory::{MemoryBudget, OverBudget, Reservation};
 
 /// Beside each picture, FFmpeg keeps its motion vectors: 0.55 bytes a pixel for H.264, and up to 0.75
@@ -23,7 +25,6 @@ const ROW_ALIGNMENT: c_int = 64;
 const COPIES_OF_A_UNIT: usize = 2;
 /// FFmpeg's records of each NAL unit of an access unit, which may itself be only four bytes long.
 const BYTES_PER_NAL_UNIT: usize = 5 << 10;
-const NAL_START_CODE: &[u8] = &[0, 0, 1];
 
 /// The memory of one stream's decoders, of which it has one at a time. Clones share it.
 #[derive(Clone)]
@@ -68,7 +69,7 @@ impl DecoderMemory {
 
     /// Reserves what FFmpeg needs to take `unit` apart.
     pub(super) fn admit_unit(&self, unit: &[u8]) -> Result<(), OverBudget> {
-        let nal_units = memchr::memmem::find_iter(unit, NAL_START_CODE).count();
+        let nal_units = nal_units(unit).count();
         let usage = &mut *self.0.lock();
         usage.unit_bytes =
             usage.unit_bytes.max(COPIES_OF_A_UNIT * unit.len() + BYTES_PER_NAL_UNIT * nal_units);
@@ -128,7 +129,11 @@ unsafe extern "C" fn allocate_picture(
         }
         ffi::av_buffer_unref(&mut (*picture).opaque_ref);
         (*picture).opaque_ref = reference;
-        ffi::avcodec_default_get_buffer2(context, picture, flags)
+        let status = ffi::avcodec_default_get_buffer2(context, picture, flags);
+        if status == 0 && (*context).codec_id == ffi::AVCodecID::AV_CODEC_ID_HEVC {
+            coverage::mark(&*picture, (*context).pix_fmt);
+        }
+        status
     }
 }
 

@@ -1,16 +1,19 @@
 //! H.264 and H.265, decoded by FFmpeg on the calling thread.
 
 pub mod convert;
+mod coverage;
+mod loss;
 mod memory;
 mod tone;
 
-use std::sync::Once;
+use std::sync::{Arc, Once};
 
 use bytes::Bytes;
-use ffmpeg_next::{Dictionary, Packet, codec, decoder, frame};
+use ffmpeg_next::{Dictionary, Packet, codec, color, decoder, frame};
+pub use loss::{LossDetector, UnitOutline};
 pub use memory::DecoderMemory;
 
-use super::Source;
+use super::{Planes, Source};
 use crate::memory::OverBudget;
 
 /// The most pixels in a picture of a video: 4096 x 3072, a 12-megapixel camera. A decoder keeps up
@@ -44,6 +47,8 @@ pub enum VideoError {
     Undecodable(#[from] ffmpeg_next::Error),
     #[error("the video cannot be decoded until its next key frame")]
     AwaitingKeyFrame,
+    #[error("a part of the video was lost, so it cannot be decoded until its next key frame")]
+    Lost,
     #[error("the access unit holds no whole picture")]
     NoPicture,
     #[error("the video is damaged until its next key frame")]
@@ -60,7 +65,19 @@ pub struct VideoDecoder {
 }
 
 /// A decoded picture, still in the decoder's own form.
-pub struct Decoded(frame::Video);
+pub struct Decoded {
+    picture: Arc<frame::Video>,
+    has_holes: bool,
+}
+
+/// One plane of a decoded picture, which it keeps alive.
+struct SharedPlane(Arc<frame::Video>, usize);
+
+impl AsRef<[u8]> for SharedPlane {
+    fn as_ref(&self) -> &[u8] {
+        self.0.data(self.1)
+    }
+}
 
 /// Stops FFmpeg from writing to standard error, where it would repeat cameras' URLs and comment on
 /// every damaged picture.
@@ -82,14 +99,9 @@ impl VideoDecoder {
             Codec::H265 => codec::Id::HEVC,
         };
         let found = decoder::find(id).ok_or(ffmpeg_next::Error::DecoderNotFound)?;
-        Ok(Self::open(codec::Context::new_with_codec(found), memory)?)
-    }
-
-    /// A decoder of whatever format `context` describes.
-    pub fn open(mut context: codec::Context, memory: DecoderMemory) -> Result<Self, ffmpeg_next::Error> {
+        let mut context = codec::Context::new_with_codec(found);
         silence_ffmpeg();
         let options = Dictionary::from_iter([("threads", "1"), ("max_pixels", &MAX_PIXELS.to_string())]);
-        let found = decoder::find(context.id()).ok_or(ffmpeg_next::Error::DecoderNotFound)?;
         let memory = Box::new(memory);
         // SAFETY: the box goes into the decoder, which drops it after the context.
         unsafe { memory.attach(&mut context) };
@@ -104,7 +116,11 @@ impl VideoDecoder {
             return Err(VideoError::NoPicture);
         }
         self.memory.admit_unit(unit)?;
-        let mut packet = Packet::copy(unit);
+        let ending = if self.is_h265() { coverage::ending(unit) } else { &[] };
+        let mut packet = Packet::new(unit.len() + ending.len());
+        let (start, end) = packet.data_mut().ok_or(VideoError::NoPicture)?.split_at_mut(unit.len());
+        start.copy_from_slice(unit);
+        end.copy_from_slice(ending);
         packet.set_pts(Some(number));
         let pictures = self.ffmpeg.send_packet(&packet).map(|()| self.due());
         // FFmpeg may take a refused picture for damage, and go on.
@@ -112,15 +128,44 @@ impl VideoDecoder {
         Ok(pictures?)
     }
 
+    /// Prepares for a key frame that does not follow on the latest unit. Pictures that it was holding back may
+    /// be lost.
+    pub fn skip_to_key_frame(&mut self) {
+        // An H.264 key frame clears everything by itself, and a flush would cost it its buffers.
+        if self.is_h265() {
+            self.ffmpeg.flush();
+        }
+    }
+
+    /// The number of pixels in the latest picture.
+    pub fn pixels(&self) -> usize {
+        self.ffmpeg.width() as usize * self.ffmpeg.height() as usize
+    }
+
+    /// How many pictures it holds back, to put them in the order of showing.
+    pub fn reordering(&self) -> usize {
+        // SAFETY: the context lives as long as `self`.
+        usize::try_from(unsafe { (*self.ffmpeg.as_ptr()).has_b_frames }).unwrap_or(0)
+    }
+
     /// The pictures that it was holding back.
     pub fn finish(mut self) -> Vec<Decoded> {
         self.ffmpeg.send_eof().map(|()| self.due()).unwrap_or_default()
     }
 
+    fn is_h265(&self) -> bool {
+        self.ffmpeg.id() == codec::Id::HEVC
+    }
+
     fn due(&mut self) -> Vec<Decoded> {
+        let is_marked = self.is_h265();
         let receive = || {
             let mut picture = frame::Video::empty();
-            self.ffmpeg.receive_frame(&mut picture).ok().map(|()| Decoded(picture))
+            self.ffmpeg.receive_frame(&mut picture).ok()?;
+            // SAFETY: a picture that has been received has its buffers.
+            let has_holes =
+                is_marked && unsafe { coverage::has_holes(&*picture.as_ptr(), picture.format().into()) };
+            Some(Decoded { picture: Arc::new(picture), has_holes })
         };
         std::iter::from_fn(receive).collect()
     }
@@ -129,16 +174,23 @@ impl VideoDecoder {
 impl Decoded {
     /// The number given with its unit.
     pub fn number(&self) -> i64 {
-        self.0.pts().unwrap_or_default()
+        self.picture.pts().unwrap_or_default()
     }
 
     /// Whether the decoder had to make up a part of it, which may then show two faces at once.
     pub fn is_damaged(&self) -> bool {
-        self.0.is_corrupt() || self.0.has_decode_errors()
+        self.has_holes || self.picture.is_corrupt() || self.picture.has_decode_errors()
     }
 
-    /// The picture as it is meant to be seen.
+    /// The picture as it is meant to be seen, in the decoder's own planes if they can be used as they are.
     pub fn to_source(&self) -> Result<Source, VideoError> {
-        Ok(convert::to_source(&self.0)?)
+        let picture = &self.picture;
+        if !convert::is_plain(picture) {
+            return Ok(convert::to_source(picture)?);
+        }
+        let plane = |index| (Bytes::from_owner(SharedPlane(picture.clone(), index)), picture.stride(index));
+        let (width, height) = (picture.width() & !1, picture.height() & !1);
+        let full_range = picture.color_range() == color::Range::JPEG;
+        Ok(Source::Planes(Planes { width, height, full_range, planes: [0, 1, 2].map(plane) }))
     }
 }

@@ -38,7 +38,18 @@ pub fn encode(path: &Path, people: &[u32], count: usize, options: &str) -> PathB
 /// counted from `first`.
 pub fn units(people: &[u32], count: usize, options: &str, first: u64) -> Vec<Frame> {
     let folder = TempDir::new().unwrap();
-    let path = encode(&folder.path().join("clip.ts"), people, count, options);
+    read_units(&encode(&folder.path().join("clip.ts"), people, count, options), options, first, 10)
+}
+
+/// The same for a video that FFmpeg makes from `arguments`, at `rate` frames a second.
+pub fn units_from(arguments: &[&str], options: &str, rate: u64) -> Vec<Frame> {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("clip.ts");
+    output_of(ffmpeg().args(arguments).args(options.split_whitespace()).arg(&path));
+    read_units(&path, options, 0, rate)
+}
+
+fn read_units(path: &Path, options: &str, first: u64, rate: u64) -> Vec<Frame> {
     rlrc::vision::video::silence_ffmpeg();
     let packets =
         Vec::from_iter(ffmpeg_next::format::input(&path).unwrap().packets().map(|(_, packet)| packet));
@@ -47,7 +58,11 @@ pub fn units(people: &[u32], count: usize, options: &str, first: u64) -> Vec<Fra
         let id = first + packets.iter().filter(|other| other.pts() < packet.pts()).count() as u64;
         let data = packet.data().unwrap().to_vec().into();
         let unit = AccessUnit { codec: codec.into(), data, key_frame: packet.is_key(), after_gap: false };
-        Frame { id, timestamp_micros: Some(id * 100_000), content: Some(frame::Content::Video(unit)) }
+        Frame {
+            id,
+            timestamp_micros: Some(id * 1_000_000 / rate),
+            content: Some(frame::Content::Video(unit)),
+        }
     };
     packets.iter().map(frame).collect()
 }

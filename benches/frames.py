@@ -1,8 +1,8 @@
 """The CPU time of a 640x480 JPEG frame: the whole daemon's, beside its peers' on the same frames.
 
-Exits with status 1 if the daemon takes over a tenth of the same-models loop, over two thirds of it
-with --every-frame, or over 1.5 times decoding alone on an unchanging scene; or if the liveness check
-adds over 15%.
+Exits with status 1 if the daemon, with a live camera's liveness check, takes over a twelfth of the
+same-models loop or over 0.75 ms; over 0.4 of the loop with --every-frame; or over 1.5 times decoding
+alone on an unchanging scene; or if the liveness check adds over 15%.
 """
 
 import statistics
@@ -19,6 +19,10 @@ from peers import SameModels, decode, face_recognition_defaults
 ROUNDS = 3
 STILL_FRAMES = 600
 SENSOR_NOISE = 2.0
+# What a frame cost before the pack had MobileFaceNet and the liveness networks, on a Zen 5 core.
+MOST_MILLIS = 0.75
+# Recordings are not checked by default, but cameras are.
+AS_A_CAMERA = ("--liveness", "reject")
 
 
 def peer_millis(work: Callable[[bytes], object], folders: list[Path], step: int = 1) -> float:
@@ -67,24 +71,25 @@ def main() -> int:
         report_names(daemon, folders)
         clips, still, loop = list(folders.values()), [unchanging(daemon.folder / "still")], SameModels()
         sides: dict[str, Callable[[], float]] = {
-            "rlrc": lambda: daemon_millis(daemon, clips),
-            "rlrc --liveness reject": lambda: daemon_millis(daemon, clips, "--liveness", "reject"),
-            "rlrc --every-frame": lambda: daemon_millis(daemon, clips[::3], "--every-frame"),
+            "rlrc": lambda: daemon_millis(daemon, clips, *AS_A_CAMERA),
+            "rlrc --liveness off": lambda: daemon_millis(daemon, clips),
+            "rlrc --every-frame": lambda: daemon_millis(daemon, clips[::3], "--every-frame", *AS_A_CAMERA),
             "same-models loop": lambda: peer_millis(loop, clips, 5),
             "face_recognition": lambda: peer_millis(face_recognition_defaults, clips, 100),
             "decoding alone": lambda: peer_millis(decode, clips),
-            "rlrc, unchanging scene": lambda: daemon_millis(daemon, still),
+            "rlrc, unchanging scene": lambda: daemon_millis(daemon, still, *AS_A_CAMERA),
             "decoding that scene": lambda: peer_millis(decode, still),
         }
         rounds = [{side: measure() for side, measure in sides.items()} for _ in range(ROUNDS)]
     millis = {side: statistics.median(figures[side] for figures in rounds) for side in sides}
     for side, cost in millis.items():
         print(f"{side:24} {cost:6.2f} ms a frame")
-    met = True
+    print(f"rlrc: {millis['rlrc']:.2f} ms (at most {MOST_MILLIS})")
+    met = millis["rlrc"] <= MOST_MILLIS
     for ours, peer, most in [
-        ("rlrc", "same-models loop", 1 / 10),
-        ("rlrc --liveness reject", "rlrc", 1.15),
-        ("rlrc --every-frame", "same-models loop", 2 / 3),
+        ("rlrc", "same-models loop", 1 / 12),
+        ("rlrc", "rlrc --liveness off", 1.15),
+        ("rlrc --every-frame", "same-models loop", 0.4),
         ("rlrc, unchanging scene", "decoding that scene", 1.5),
     ]:
         print(f"{ours} / {peer}: {millis[ours] / millis[peer]:.3f} (at most {most:.3f})")

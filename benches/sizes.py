@@ -1,16 +1,22 @@
-"""Streams and stills from small to large, beside peers on the same pictures, in CPU time."""
+"""Streams and stills from small to large, beside peers on the same pictures, in CPU time.
 
+Exits with status 1 if a frame with 20 moving faces takes over a tenth of the same-models loop.
+"""
+
+import sys
 import time
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from frames import daemon_millis, peer_millis
+from frames import AS_A_CAMERA, daemon_millis, peer_millis
 from harness import DATA, SIGNERS, Daemon, video_frames, write_jpegs
 from peers import SameModels, decode, face_recognition_defaults
 
 IMPORTED = DATA / "lfw/enroll"
+CROWD = "1080p, 20 faces"
+CROWD_SHARE = 0.1
 
 
 def crowd(clips: list[list[Any]]) -> list[Any]:
@@ -28,14 +34,17 @@ def widened(frame: Any, width: int, height: int) -> Any:
     return cv2.resize(frame[: frame.shape[1] * height // width], (width, height))
 
 
-def streams(daemon: Daemon, folders: dict[str, Path]) -> None:
-    loop = SameModels()
+def streams(daemon: Daemon, folders: dict[str, Path]) -> dict[str, float]:
+    """Prints each folder's cost, and returns it as a share of the loop's."""
+    loop, shares = SameModels(), {}
     print("a frame of a stream          rlrc   same-models loop   decoding alone")
     for label, folder in folders.items():
-        ours, peer = daemon_millis(daemon, [folder]), peer_millis(loop, [folder], 15)
+        ours, peer = daemon_millis(daemon, [folder], *AS_A_CAMERA), peer_millis(loop, [folder], 15)
+        shares[label] = ours / peer
         print(
             f"{label:22} {ours:7.2f} ms {peer:9.0f} ms {peer / ours:4.0f}x {peer_millis(decode, [folder], 5):13.2f} ms"
         )
+    return shares
 
 
 def stills(daemon: Daemon, photos: dict[str, Path]) -> None:
@@ -51,7 +60,7 @@ def stills(daemon: Daemon, photos: dict[str, Path]) -> None:
         print(f"{label:22} {ours:7.0f} ms {peer:9.0f} ms {peer / ours:4.0f}x   {faces} and {theirs}")
 
 
-def main() -> None:
+def main() -> int:
     clips = [video_frames(clip) for clip in SIGNERS[::2]]
     with Daemon() as daemon:
         began, cpu = time.perf_counter(), daemon.cpu_seconds()
@@ -62,16 +71,18 @@ def main() -> None:
         sets = {
             "1080p": [widened(frame, 1920, 1080) for frame in clips[0]],
             "4K": [widened(frame, 3840, 2160) for frame in clips[0]],
-            "1080p, 20 faces": crowd(clips),
+            CROWD: crowd(clips),
         }
         folders = {label: write_jpegs(frames, daemon.folder / label) for label, frames in sets.items()}
-        streams(daemon, folders)
+        share = streams(daemon, folders)[CROWD]
         large = write_jpegs([widened(clips[0][0], 8000, 6000)], daemon.folder / "large")
         firsts = {
             label: min(folder.iterdir()) for label, folder in (folders | {"48 megapixels": large}).items()
         }
         stills(daemon, {"250x250": min(IMPORTED.glob("*/*"))} | firsts)
+    print(f"{CROWD} / same-models loop: {share:.3f} (at most {CROWD_SHARE})")
+    return 0 if share <= CROWD_SHARE else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,4 +1,7 @@
-"""Cameras a core for H.264 over RTSP, beside the cost of decoding alone. Needs ffmpeg and mediamtx."""
+"""The CPU time of a 1080p H.264 camera over RTSP, beside FFmpeg's decoding of it. Needs ffmpeg and mediamtx.
+
+Usage: video.py [SCENE...]. Exits with status 1 if a scene costs more than its share of that decoding.
+"""
 
 import os
 import resource
@@ -8,42 +11,75 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from harness import RLRC, ROOT, SIGNERS, Daemon
+from harness import DATA, ROOT, SIGNERS, Daemon
 
 FFMPEG = ["ffmpeg", "-nostdin", "-y", "-loglevel", "error"]
-# Width, height and bits a second, as cameras are commonly set up.
-SIZES = {"720p": (1280, 720, "2M"), "1080p": (1920, 1080, "4M")}
 RATE = 15
-CAMERAS = 4
-# The default, which seeks faces from about 24 pixels, and a setting for a doorway.
-SMALLEST_FACES = {"default": 0, "60 px": 60}
-CLIP_SECONDS = 12
-SETTLING_SECONDS = 3
+CAMERAS = 6
+# A variable bit rate, with a key frame every two seconds.
+ENCODER = f"-c:v libx264 -preset veryfast -crf 23 -bf 0 -g {2 * RATE} -sc_threshold 0 -pix_fmt yuv420p -an"
+CLOCK = (
+    "drawtext=font=monospace:fontsize=40:fontcolor=white:borderw=2:x=40:y=30"
+    r":text='2027-01-01 %{pts\:gmtime\:0\:%T}'"
+)
+# An encoder's first group of pictures is unlike the rest, and a camera has no such group every few seconds.
+LEAD_IN_SECONDS = 2
+SETTLING_SECONDS = 7
+
+
+@dataclass
+class Scene:
+    """An empty room, and then signers one after another, enlarged. It has sensor noise and a clock."""
+
+    empty_seconds: int
+    face_seconds: int
+    # The strength of FFmpeg's noise filter. A still frame takes 150 bytes at 2, 800 at 3 and 30,000 at 6.
+    noise: int
+    # The most that it may cost, as a multiple of decoding.
+    target: float | None
+
+    @property
+    def seconds(self) -> int:
+        return self.empty_seconds + self.face_seconds
+
+
+SCENES = {
+    "empty": Scene(10, 0, 2, 0.35),
+    "empty-and-noisy": Scene(10, 0, 3, 0.35),
+    "face-an-eighth": Scene(21, 3, 3, 1.0),
+    "face-always": Scene(0, 12, 3, 1.3),
+    "empty-and-very-noisy": Scene(4, 0, 6, None),
+}
 
 
 def clip(name: str) -> Path:
-    """Signers one after another, enlarged, with sensor noise and a key frame every two seconds."""
-    path = ROOT / f"target/cache/video/{name}.mp4"
+    path, scene = ROOT / f"target/cache/video/{name}.mp4", SCENES[name]
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        width, height, bits = SIZES[name]
-        parts = SIGNERS[1::2]
-        scene = (
-            f"concat=n={len(parts)},fps={RATE},scale={width}:-2,crop={width}:{height}:0:0,noise=alls=3:allf=t"
+        sources = [DATA / "clips/scenes/backs-turned.mp4", *SIGNERS[1::2]]
+        enlarged = "scale=1920:-2,crop=1920:1080:0:0,setsar=1"
+        room = (
+            f"[0]trim=end_frame=1,{enlarged},loop=-1:1,setpts=N/10/TB,trim=end={scene.empty_seconds}[room];"
         )
-        codec = f"-c:v libx264 -preset veryfast -bf 0 -g {2 * RATE} -b:v {bits} -pix_fmt yuv420p -an"
-        inputs = [word for part in parts for word in ("-i", str(part))]
+        signers = "".join(f"[{number}]" for number in range(1, len(sources)))
+        signers += f"concat=n={len(sources) - 1},fps={RATE},{enlarged}"
+        graph = f"{room}{signers}[signers];[room][signers]concat" if scene.empty_seconds else signers
+        graph += f",fps={RATE},tpad=start={LEAD_IN_SECONDS * RATE}:start_mode=clone"
+        graph += f",noise=alls={scene.noise}:allf=t,{CLOCK}"
+        inputs = [word for source in sources for word in ("-i", str(source))]
         draft = path.with_suffix(".draft.mp4")
-        output = ["-filter_complex", scene, *codec.split(), "-t", str(CLIP_SECONDS), str(draft)]
-        subprocess.run([*FFMPEG, *inputs, *output], check=True)
-        draft.rename(path)
+        output = ["-filter_complex", graph, *ENCODER.split(), "-t", str(LEAD_IN_SECONDS + scene.seconds)]
+        subprocess.run([*FFMPEG, *inputs, *output, draft], check=True)
+        subprocess.run([*FFMPEG, "-ss", str(LEAD_IN_SECONDS), "-i", draft, "-c", "copy", path], check=True)
+        draft.unlink()
     return path
 
 
 def decoding_seconds(path: Path) -> float:
-    """FFmpeg's CPU time a frame on one thread, less the time that it takes to start."""
+    """FFmpeg's CPU time for a file on one thread, less the time that it takes to start."""
 
     def spent(loops: int) -> float:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -52,7 +88,7 @@ def decoding_seconds(path: Path) -> float:
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
-    return (spent(3) - spent(0)) / (3 * RATE * CLIP_SECONDS)
+    return (spent(3) - spent(0)) / 3
 
 
 @contextmanager
@@ -70,51 +106,71 @@ def process_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def measure(path: Path, smallest_face: int) -> dict[str, float]:
-    """How much each metric, and the CPU time of `rlrc stream`, grows during one loop of the clip."""
+@contextmanager
+def rtsp_server(path: Path, folder: Path) -> Iterator[str]:
+    """Serves a clip in a loop, and gives its URL. The server's settings are written to `folder`."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
+    settings, url = folder / "mediamtx.yml", f"rtsp://{address}/clip"
+    settings.write_text(
+        f"{{rtspAddress: '{address}', rtspTransports: [tcp], rtmp: false, hls: false, webrtc: false,"
+        " srt: false, paths: {all_others: }}"
+    )
+    publish = f"-c copy -f rtsp -rtsp_transport tcp {url}".split()
+    with (
+        running(["mediamtx", str(settings)]),
+        running([*FFMPEG, "-re", "-stream_loop", "-1", "-i", str(path), *publish]),
+    ):
+        yield url
+
+
+def measure(path: Path, seconds: int) -> dict[str, float]:
+    """How much each metric grows during one loop of a clip, and the CPU time of each process."""
     with Daemon() as daemon, ExitStack() as stack:
         daemon.enroll_signers()
-        settings = daemon.folder / "mediamtx.yml"
-        settings.write_text(
-            f"{{rtspAddress: '{address}', rtspTransports: [tcp], rtmp: false, hls: false, webrtc: false,"
-            " srt: false, paths: {all_others: }}"
-        )
-        stack.enter_context(running(["mediamtx", str(settings)]))
-        publish = f"-c copy -f rtsp -rtsp_transport tcp rtsp://{address}/clip".split()
-        stack.enter_context(running([*FFMPEG, "-re", "-stream_loop", "-1", "-i", str(path), *publish]))
-        urls = [f"rtsp://{address}/clip?camera={number}" for number in range(CAMERAS)]
-        command = [str(RLRC), "stream", "--quiet", "--min-face", str(smallest_face), *urls]
-        streamer = stack.enter_context(running(command, daemon.environment))
-        time.sleep(SETTLING_SECONDS)
-        before = daemon.metrics() | {"streamer": process_seconds(streamer)}
-        time.sleep(CLIP_SECONDS)
-        after = daemon.metrics() | {"streamer": process_seconds(streamer)}
-    return {series: value - before.get(series, 0) for series, value in after.items()}
+        url = stack.enter_context(rtsp_server(path, daemon.folder))
+        for number in range(CAMERAS):
+            daemon.run("cameras", "add", f"camera-{number}", url)
+        watch = ["-threads", "1", "-rtsp_transport", "tcp", "-i", url, "-f", "null", "-"]
+        ffmpeg = stack.enter_context(running([*FFMPEG, "-loglevel", "quiet", *watch]))
+        processes = {"daemon": daemon.process.pid, "ffmpeg": ffmpeg}
+        readings = []
+        for pause in (SETTLING_SECONDS, seconds):
+            time.sleep(pause)
+            readings.append(
+                {name: process_seconds(pid) for name, pid in processes.items()} | daemon.metrics()
+            )
+    return {series: value - readings[0].get(series, 0) for series, value in readings[1].items()}
 
 
-def report(name: str) -> None:
-    decoding = decoding_seconds(clip(name))
-    print(f"{name}, decoding alone: {decoding * 1e3:.2f} ms, {1 / (decoding * RATE):.1f} cameras a core")
-    for label, smallest_face in SMALLEST_FACES.items():
-        grown = measure(clip(name), smallest_face)
-        each = {series: value / grown["rlrc_frames_received_total"] for series, value in grown.items()}
-        daemon, named = each["process_cpu_seconds_total"], each['rlrc_faces_total{outcome="known"}']
-        print(
-            f"  smallest face {label}: {daemon * 1e3:.2f} ms, {1 / (daemon * RATE):.1f} cameras a core,"
-            f" {daemon / decoding:.2f} times decoding; streamer {each['streamer'] * 1e3:.2f} ms;"
-            f" {each['rlrc_frames_dropped_total']:.1%} dropped, {named:.0%} named"
-        )
-        stages = {s.split('"')[1]: v for s, v in each.items() if "stage_duration_seconds_sum" in s}
-        print("    stages:", ", ".join(f"{stage} {v * 1e3:.2f}" for stage, v in sorted(stages.items())))
+def report(name: str) -> bool:
+    """Prints a scene's figures, and says whether it meets its target."""
+    scene = SCENES[name]
+    path, frames = clip(name), RATE * scene.seconds
+    decoding, grown = decoding_seconds(path) / frames, measure(path, scene.seconds)
+    each = {series: value / grown["rlrc_frames_received_total"] for series, value in grown.items()}
+    ours, live = each["daemon"], grown["ffmpeg"] / frames
+    named, dropped = each['rlrc_faces_total{outcome="known"}'], each["rlrc_frames_dropped_total"]
+    print(
+        f"{name}, {path.stat().st_size * 8e-6 / scene.seconds:.1f} Mbit/s: {ours * 1e3:.2f} ms,"
+        f" {1 / (ours * RATE):.0f} cameras a core\n"
+        f"  {ours / decoding:.2f} of decoding the file ({decoding * 1e3:.2f} ms), at most {scene.target};"
+        f" {ours / live:.2f} of FFmpeg on the live camera ({live * 1e3:.2f} ms)\n"
+        f"  {each['rlrc_frames_quiet_total']:.0%} quiet, {dropped:.1%} dropped, {named:.0%} named"
+    )
+    stages = {s.split('"')[1]: v for s, v in each.items() if "stage_duration_seconds_sum" in s}
+    print("  stages:", ", ".join(f"{stage} {v * 1e3:.2f}" for stage, v in sorted(stages.items())))
+    # A daemon that sees nobody would be cheap.
+    watches = named >= 0.7 * scene.face_seconds / scene.seconds
+    return watches and (scene.target is None or ours <= scene.target * decoding)
 
 
-def main() -> None:
-    print(f"{CAMERAS} live cameras at {RATE} frames a second. Times are for one frame.")
-    for name in sys.argv[1:] or SIZES:
-        report(name)
+def main() -> int:
+    print(f"{CAMERAS} managed cameras at {RATE} frames a second. Times are for one frame.")
+    missed = [name for name in sys.argv[1:] or SCENES if not report(name)]
+    print("missed:", ", ".join(missed) or "nothing")
+    return 1 if missed else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

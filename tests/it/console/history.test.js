@@ -255,9 +255,12 @@ browserTest(
     );
     await page.getByLabel("Camera").selectOption("far");
     await page.locator(`${card("far")} img`).waitFor();
+    // Enrol is pressed straight after typing, and the name is slow to be looked up.
+    await page.route(/ListSubjects/, (route) => setTimeout(() => route.continue(), 500));
     await field("far").fill("Dee");
     await press("Enrol", card("far"));
     await see("The face is too small.", "dialog");
+    await page.unroute(/ListSubjects/);
     await press("Close", "dialog");
     assert.deepEqual([await field("far").inputValue(), await people()], ["Dee", ["Bob", "Cy"]]);
     await field("far").fill("Cy");

@@ -47,6 +47,8 @@ export function personPicker(view, { label, placeholder = label, allowsNew = fal
   let active = -1;
   /** @type {Subject | undefined} The last person who was set or picked. */
   let settled;
+  /** @type {Promise<void> | undefined} The look-up of the present text, while it lasts. */
+  let lookingUp;
 
   /**
    * @param {Choice | undefined} chosen
@@ -115,8 +117,13 @@ export function personPicker(view, { label, placeholder = label, allowsNew = fal
     picked?.(person);
   }
 
-  /** Works out whom the text stands for. */
-  async function resolve() {
+  /** Works out whom the text stands for. A second look-up would cancel the one that a button is waiting for. */
+  function resolve() {
+    const own = (lookingUp ??= lookUpText());
+    return own.finally(() => lookingUp === own && (lookingUp = undefined));
+  }
+
+  async function lookUpText() {
     const text = input.value.trim();
     if (choice || !text) return;
     const { exact, similar } = await lookUp(view.gallery, text, nextSignal());
@@ -131,6 +138,7 @@ export function personPicker(view, { label, placeholder = label, allowsNew = fal
 
   input.addEventListener("input", () => {
     nextSignal();
+    lookingUp = undefined;
     settle(undefined);
     suggest(input.value ? suggested : []);
     if (!input.value) pick(undefined);

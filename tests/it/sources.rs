@@ -281,6 +281,9 @@ fn each_trouble_is_put_in_words() {
     let session = b"v=0\r\ns=door\r\nt=0 0\r\nm=audio 0 RTP/AVP 0\r\na=control:sound\r\n";
     let doorbell = MockCamera::start(None, |request| request.reply("200 OK", &[], session));
     assert_trouble(&format!("rtsp://{}/live", doorbell.host), &usual, "offers no video");
+    let web_server =
+        MockCamera::start(None, |_| b"HTTP/1.1 400 Bad Request\r\nContent-Length: 0\r\n\r\n".to_vec());
+    assert_trouble(&format!("rtsp://{}/live", web_server.host), &usual, "its answer is not RTSP");
 
     let modern =
         MockCamera::start(None, |request| request.challenge(&format!("{DIGEST}, algorithm=SHA-256")));

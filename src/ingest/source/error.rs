@@ -34,6 +34,10 @@ pub enum SourceError {
     NoAnswer,
     #[error("the camera offers no video at this URL")]
     NoVideo,
+    #[error(
+        "the camera offers no video at this URL: its answer is not RTSP, but a web server's. Try port 554"
+    )]
+    WebServer,
     #[error("the camera sent no video for {} seconds", SILENCE_TIMEOUT.as_secs())]
     Silent,
     #[error("the camera ended its stream")]
@@ -56,7 +60,7 @@ impl SourceError {
             Self::Digest => "digest",
             Self::Certificate { .. } | Self::Tls(_) => "certificate",
             Self::Unreachable(_) | Self::NoAnswer => "unreachable",
-            Self::NoVideo => "no_video",
+            Self::NoVideo | Self::WebServer => "no_video",
             Self::Silent => "silent",
             Self::Ended => "ended",
             Self::Device(_) => "device",

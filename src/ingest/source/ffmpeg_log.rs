@@ -24,6 +24,8 @@ pub struct Remarks {
     pub lost_packets: bool,
     /// An RTSP server's last challenge, which is the one that FFmpeg answers, is beyond it.
     pub unsupported_digest: bool,
+    /// What was asked in RTSP was answered in HTTP.
+    pub answered_in_http: bool,
     /// An RTMP server was asked to play.
     pub asked_to_play: bool,
     /// It refused to, with a message.
@@ -65,8 +67,9 @@ unsafe extern "C" fn listen(
     match unsafe { CStr::from_ptr(format) }.to_bytes() {
         b"RTP: missed %d packets\n" => remarks.lost_packets = true,
         b"line='%s'\n" => {
-            if let Some(value) =
-                message().trim_end_matches(['\'', '\n']).strip_prefix("line='www-authenticate:")
+            let line = message();
+            remarks.answered_in_http |= line.starts_with("line='http/");
+            if let Some(value) = line.trim_end_matches(['\'', '\n']).strip_prefix("line='www-authenticate:")
                 && value.trim_start().starts_with("digest")
             {
                 remarks.unsupported_digest = !Challenge::parse(value).is_some_and(|asked| asked.is_md5());

@@ -48,12 +48,13 @@ fn open_by(
         }
     };
     let target = Target::Located { location: location.as_bytes(), protocols };
-    match input::open(target, Some(c"rtsp"), &settings, Some(watchdog)) {
+    let opened = input::open(target, Some(c"rtsp"), &settings, Some(watchdog));
+    let remarks = ffmpeg_log::take();
+    match opened {
         Ok(input) if input.nb_streams() == 0 => Err(SourceError::NoVideo),
         Ok(input) => Ok(Demuxer::new(input, tunnel, options, watchdog)),
-        Err(ffmpeg_next::Error::HttpUnauthorized) if ffmpeg_log::take().unsupported_digest => {
-            Err(SourceError::Digest)
-        }
+        Err(_) if remarks.answered_in_http => Err(SourceError::WebServer),
+        Err(ffmpeg_next::Error::HttpUnauthorized) if remarks.unsupported_digest => Err(SourceError::Digest),
         Err(ffmpeg_next::Error::Other { errno: libc::EPROTONOSUPPORT }) => {
             Err(SourceError::Unsupported("it does not offer this RTSP transport"))
         }

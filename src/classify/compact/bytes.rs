@@ -7,7 +7,7 @@ use ndarray::ArrayView2;
 use super::Contender;
 use super::page::{LANES, Lane, Page};
 use super::shelves::Shelves;
-use crate::classify::simd::vectorized;
+use crate::classify::simd::{prefetch_all, vectorized};
 use crate::classify::{Class, ClassId};
 
 /// Below this many classes, regressing on each is as quick.
@@ -19,6 +19,9 @@ const GROUP: usize = 4;
 /// The margin on a projection, in quantisation steps. Rounding is uniform over one step, so it
 /// moves the product with a unit probe by `step / √12` at one standard deviation. This is 5.2 of them.
 const MARGIN_STEPS: f32 = 1.5;
+
+/// How far ahead of the scan memory is asked for. Hardware prefetchers stop at every 4 KB boundary.
+const PREFETCH_LINES: usize = 64;
 
 /// A class's basis, rounded: `basis[row][column] ≈ steps[row] · codes[row][column]`. The allowance is the margin.
 pub(super) fn lane(id: ClassId, class: &Class) -> Lane<i8> {
@@ -39,7 +42,8 @@ pub(super) fn contenders(shelves: &Shelves<i8>, probes: ArrayView2<f32>, size: u
     let probes: Vec<Vec<f32>> = probes.outer_iter().map(|probe| probe.to_vec()).collect();
     let mut races: Vec<Race> = probes.iter().map(|probe| Race::new(probe, size)).collect();
     let (groups, singles) = probes.as_chunks::<GROUP>();
-    shelves.scan(|page| {
+    shelves.scan(|page, next| {
+        prefetch_all(&next.lines[..next.lines.len().min(PREFETCH_LINES)]);
         let grouped = groups.iter().flat_map(|group| projections(page, group));
         let alone = singles.iter().flat_map(|probe| projections(page, std::array::from_ref(probe)));
         for (race, projections) in races.iter_mut().zip(grouped.chain(alone)) {
@@ -77,7 +81,7 @@ fn products<const N: usize>(lines: &[[i8; LANES]], probes: &[Vec<f32>; N], fused
     let probes = probes.each_ref().map(|probe| &probe[..lines.len()]);
     let mut sums = [[0.0; LANES]; N];
     for (column, line) in lines.iter().enumerate() {
-        Page::prefetch_beyond(line);
+        prefetch_all(std::ptr::from_ref(line.as_slice()).wrapping_byte_add(PREFETCH_LINES * LANES));
         for (sum, probe) in sums.iter_mut().zip(probes) {
             let value = probe[column];
             for (sum, &code) in sum.iter_mut().zip(line) {

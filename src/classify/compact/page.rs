@@ -1,13 +1,9 @@
 //! Classes of one rank, interleaved so that each takes one lane of the processor's vectors.
 
 use crate::classify::ClassId;
-use crate::classify::simd::prefetch_all;
 
 /// Classes on a page. Their codes for one place in a basis make a *line*, which fills whole cache lines.
 pub(super) const LANES: usize = 64;
-
-/// How far ahead of the scan memory is asked for. Hardware prefetchers stop at every 4 KB boundary.
-const PREFETCH_BYTES: usize = 4096;
 
 /// One class's basis, rounded to codes of type `C`.
 pub(super) struct Lane<C> {
@@ -30,8 +26,6 @@ pub(super) struct Page<C> {
 }
 
 impl<C: Copy + Default> Page<C> {
-    const PREFETCH_LINES: usize = PREFETCH_BYTES / size_of::<[C; LANES]>();
-
     pub fn new(rank: usize, lines: usize) -> Self {
         Self {
             ids: Vec::with_capacity(LANES),
@@ -62,21 +56,5 @@ impl<C: Copy + Default> Page<C> {
             steps: self.steps.iter_mut().map(|steps| std::mem::take(&mut steps[index])).collect(),
             codes: self.lines.iter_mut().map(|line| std::mem::take(&mut line[index])).collect(),
         }
-    }
-
-    /// Asks memory for what a scan of this page reads first.
-    pub fn prefetch(&self) {
-        prefetch_all(&self.lines[..self.lines.len().min(Self::PREFETCH_LINES)]);
-        prefetch_all(self.steps.as_slice());
-        prefetch_all(self.allowances.as_slice());
-    }
-
-    /// Asks memory for the line that a scan reaches a little after `line`.
-    #[inline(always)]
-    pub fn prefetch_beyond(line: &[C; LANES]) {
-        prefetch_all(std::ptr::slice_from_raw_parts(
-            std::ptr::from_ref(line).wrapping_add(Self::PREFETCH_LINES),
-            1,
-        ));
     }
 }

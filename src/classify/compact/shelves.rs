@@ -6,6 +6,7 @@ use imbl::{OrdMap, Vector};
 
 use super::page::{LANES, Lane, Page};
 use crate::classify::ClassId;
+use crate::classify::simd::prefetch_all;
 
 /// Pages of codes. A clone shares them, and a change copies at most two.
 #[derive(Clone, Default)]
@@ -58,12 +59,14 @@ impl<C: Copy + Default> Shelves<C> {
         }
     }
 
-    /// Visits every page, while memory is asked for the next.
-    pub(super) fn scan(&self, mut visit: impl FnMut(&Page<C>)) {
-        let mut pages = self.shelves.values().flatten().peekable();
-        while let Some(page) = pages.next() {
-            pages.peek().inspect(|next| next.prefetch());
-            visit(page);
+    /// Visits every page, with the one that comes next so that memory can be asked for its lines.
+    pub(super) fn scan(&self, mut visit: impl FnMut(&Page<C>, &Page<C>)) {
+        let pages = Vec::from_iter(self.shelves.values().flatten().map(|page| &**page));
+        let later = |place: usize| pages[place.min(pages.len() - 1)];
+        for (place, page) in pages.iter().enumerate() {
+            prefetch_all(std::slice::from_ref(later(place + 2)));
+            prefetch_all(later(place + 1).steps.as_slice());
+            visit(page, later(place + 1));
         }
     }
 }

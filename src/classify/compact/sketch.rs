@@ -10,7 +10,7 @@ use ndarray::{ArrayView1, ArrayView2};
 use super::Contender;
 use super::page::{LANES, Lane, Page};
 use super::shelves::Shelves;
-use crate::classify::simd::{nearest_integer, vectorized};
+use crate::classify::simd::{nearest_integer, prefetch_all, vectorized};
 use crate::classify::{Class, ClassId};
 
 /// For each place on the shortlist, this many of the best estimates are regressed exactly. The gap between
@@ -57,8 +57,8 @@ pub(super) fn contenders(
 ) -> Vec<Vec<Contender>> {
     let race = |probe| (RoundedProbe::new(probe), Finalists::new(size * FINALISTS_PER_PLACE));
     let mut races: Vec<_> = probes.outer_iter().map(race).collect();
-    shelves.scan(|page| {
-        races.iter_mut().for_each(|(probe, finalists)| finalists.enter(page, &probe.estimates(page)))
+    shelves.scan(|page, next| {
+        races.iter_mut().for_each(|(probe, finalists)| finalists.enter(page, &probe.estimates(page, next)))
     });
     races.into_iter().map(|(_, finalists)| finalists.finish()).collect()
 }
@@ -117,14 +117,15 @@ impl RoundedProbe {
         }
     }
 
-    /// What each lane's class explains of the probe at unit length.
-    pub fn estimates(&self, page: &Page<u16>) -> [f32; LANES] {
+    /// What each lane's class explains of the probe at unit length. Memory is asked for `next` meanwhile.
+    pub fn estimates(&self, page: &Page<u16>, next: &Page<u16>) -> [f32; LANES] {
+        let ahead = next.lines.as_ptr().addr().wrapping_sub(page.lines.as_ptr().addr());
         vectorized(
             #[inline(always)]
             |_| {
                 let mut estimates = page.allowances;
                 for (lines, steps) in page.lines.chunks_exact(self.factors.len()).zip(&page.steps) {
-                    let products = self.products(lines);
+                    let products = self.products(lines, ahead);
                     for lane in 0..LANES {
                         // A level stands for the middle of its step.
                         let product = f32::from(products[lane].cast_signed()) + 0.5 * self.total as f32;
@@ -138,10 +139,10 @@ impl RoundedProbe {
 
     /// `Σ p(n − ZERO_LEVEL)` for one row of each lane.
     #[inline(always)]
-    fn products(&self, lines: &[[u16; LANES]]) -> [u16; LANES] {
+    fn products(&self, lines: &[[u16; LANES]], ahead: usize) -> [u16; LANES] {
         let mut sums = [(-i32::from(ZERO_LEVEL) * self.total) as u16; LANES];
         for (line, factors) in lines.iter().zip(&self.factors) {
-            Page::prefetch_beyond(line);
+            prefetch_all(std::ptr::from_ref(line.as_slice()).wrapping_byte_add(ahead));
             for (place, factor) in factors.iter().enumerate() {
                 for lane in 0..LANES {
                     sums[lane] = sums[lane].wrapping_add(factor.wrapping_mul(line[lane] >> (4 * place)));

@@ -124,7 +124,7 @@ proptest! {
         shelves.insert(&sketch::lane(1, &class));
         for probe in vectors.outer_iter() {
             let mut estimate = f32::NAN;
-            shelves.scan(|page| estimate = sketch::RoundedProbe::new(probe).estimates(page)[0]);
+            shelves.scan(|page, next| estimate = sketch::RoundedProbe::new(probe).estimates(page, next)[0]);
             prop_assert!((estimate - (1.0 - class.residual(probe).powi(2))).abs() < 0.08, "{estimate}");
         }
     }

@@ -6,7 +6,7 @@ use rlrc::proto::{CameraFault, CameraState, Delivery};
 
 use super::{SnapshotCamera, listed, until_camera, until_it_sees, until_state};
 use crate::rig::mock_camera::MockCamera;
-use crate::rig::servers::PASSWORD_START;
+use crate::rig::servers::{Broker, PASSWORD_START};
 use crate::rig::video::{GROUP, H264, unit, units};
 use crate::support::camera::setup;
 use crate::support::faces::{self, A};
@@ -100,4 +100,29 @@ async fn a_client_that_sends_only_corrupt_jpegs_or_video_is_failing_until_it_rec
     until_state(&daemon, "jpegs", CameraState::Running).await;
     drop(video);
     until_camera(&daemon, "video", "goes", |camera| camera.state() == CameraState::Disconnected).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Mosquitto"]
+async fn a_camera_that_turns_to_corrupt_jpegs_loses_its_name_in_mqtt() {
+    let broker = Broker::start().await;
+    let daemon = Daemon::with(&["--mqtt", &broker.url("mqtt")]);
+    daemon.enroll("a", A).await;
+    let mut subscriber = broker.subscriber(&[]);
+    subscriber.line(&["/status online"]).await;
+    let mut camera = Camera::with(&daemon.client(), setup("door", Delivery::Live)).await.unwrap();
+    assert_eq!(camera.watch(&[A]).await, ["a"]);
+    subscriber.line(&["rlrc/default/door/state", r#""people":["a"]"#]).await;
+
+    let send = async {
+        loop {
+            camera.show(corrupt_jpeg()).await;
+            tokio::time::sleep(INTERVAL).await;
+        }
+    };
+    let parts = ["rlrc/default/door/state", r#""connected":true"#, r#""faces":0"#, r#""people":[]"#];
+    tokio::select! {
+        _ = subscriber.line(&parts) => {}
+        () = send => {}
+    }
 }

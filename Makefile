@@ -70,9 +70,9 @@ lint: python node_modules/installed
 
 # Each benchmark measures rlrc beside its peers, on the data in ../shared. `make bench-NAME` runs
 # benches/NAME.py, with any ARGS.
-bench: bench-frames bench-cameras bench-sizes bench-gallery bench-calls bench-commands bench-uploads bench-video
+bench: bench-frames bench-cameras bench-sizes bench-gallery bench-calls bench-commands bench-uploads bench-video bench-managed
 
-bench-video: servers
+bench-video bench-managed: servers
 
 servers:
 	scripts/setup.sh ci

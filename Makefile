@@ -12,7 +12,7 @@ export RLRC_TEST_FACES ?= $(CACHE)/faces
 export RLRC_TEST_PYTHON ?= $(VENV)/bin/python
 export PATH := $(CACHE)/tools/bin:$(PATH):/usr/sbin
 
-.PHONY: build deb models faces python servers demo test test-shared lint bench
+.PHONY: build deb models faces python servers demo test test-shared lint bench trial-image trial-arm64
 .NOTPARALLEL:
 
 build:
@@ -64,9 +64,13 @@ lint: python node_modules/installed
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	npm run --silent lint
-	shellcheck .ci/run $(shell git ls-files '*.sh')
+	shellcheck --external-sources .ci/run $(shell git ls-files '*.sh')
 	buf lint proto
 	PATH="$$PATH:$(VENV)/bin" deploy/check.sh
+
+# Each builds in a Debian of its own, as root, and takes minutes. See docs/deployment.md.
+trial-image trial-arm64: trial-%:
+	deploy/trials/$*.sh
 
 # Each benchmark measures rlrc beside its peers, on the data in ../shared. `make bench-NAME` runs
 # benches/NAME.py, with any ARGS.

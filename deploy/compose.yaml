@@ -1,4 +1,4 @@
-# The daemon with Prometheus and Grafana, on this machine's loopback only. See docs/deployment.md.
+# The daemon, which runs the cameras, with Prometheus and Grafana, on this machine's loopback only. See docs/deployment.md.
 name: rlrc
 
 x-locked-down: &locked-down
@@ -13,8 +13,12 @@ services:
     image: rlrc
     read_only: true
     tmpfs: [/tmp]
+    # Any other variables of `rlrc serve`, such as RLRC_MQTT.
+    env_file: [{path: rlrc.env, required: false}]
     environment:
       RLRC_ADMIN_TOKEN: ${RLRC_TOKEN:?set RLRC_TOKEN in deploy/.env}
+      # For commands that are run in the container.
+      RLRC_TOKEN: ${RLRC_TOKEN}
       # Plain text reaches only the other containers and loopback. Set up TLS before publishing more widely.
       RLRC_BEHIND_TLS_PROXY: "true"
     ports: ["127.0.0.1:50051:50051", "127.0.0.1:8551:8551"]
@@ -23,20 +27,6 @@ services:
     healthcheck:
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:8551/readyz"]
       start_period: 30s
-
-  cameras:
-    <<: *locked-down
-    profiles: [cameras]
-    image: rlrc
-    read_only: true
-    # It reconnects by itself, and ends only for what a restart cannot cure, such as a refused token.
-    restart: "no"
-    command: [stream, --quiet, --cameras, /cameras.toml]
-    environment:
-      RLRC_SERVER: http://rlrc:50051
-      RLRC_TOKEN: ${RLRC_CAMERA_TOKEN:-}
-    volumes: ["./cameras.toml:/cameras.toml:ro"]
-    depends_on: [rlrc]
 
   prometheus:
     <<: *locked-down

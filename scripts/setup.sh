@@ -1,17 +1,24 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that a job needs, and for `ci` a few programs from conda-forge, unless
 # they are there already.
-# Usage: scripts/setup.sh build|demo|test|ci
+# Usage: scripts/setup.sh build|demo|test|ci|trials|arm64
 set -euo pipefail
 
-build=(clang libclang-dev g++ make dpkg-dev pkg-config libopencv-dev opencv-data libheif-dev
-    libavcodec-dev libavformat-dev libavutil-dev libswscale-dev python3-pip python3-venv ca-certificates)
+libraries=(libheif-dev libjpeg-dev libavcodec-dev libavformat-dev libavutil-dev libswscale-dev)
+helpers=(clang libclang-dev g++ make dpkg-dev pkg-config opencv-data python3-pip python3-venv ca-certificates)
+build=("${helpers[@]}" "${libraries[@]}" libopencv-dev)
 demo=("${build[@]}" ffmpeg)
 test=("${demo[@]}" openssl libheif-examples)
 # shellcheck disable=SC2034 # The lists are chosen by name.
 ci=("${test[@]}" postgresql prometheus shellcheck qemu-user mosquitto mosquitto-clients systemd)
 ci+=(chromium)
 command -v npm >/dev/null || ci+=(nodejs npm)
+# shellcheck disable=SC2034
+trials=(buildah debootstrap curl ffmpeg)
+# For cross-compiling. All of libopencv-dev cannot be installed for a second architecture.
+# shellcheck disable=SC2034
+arm64=("${helpers[@]}" "${libraries[@]/%/:arm64}" libopencv-{imgcodecs,objdetect,videoio}-dev:arm64 pkgconf:arm64
+    rustc-web cargo-web libstd-rust-web-dev:arm64 crossbuild-essential-arm64 qemu-user ffmpeg)
 # These go in the project's cache, which the Makefile puts on the path.
 tools=(mediamtx=1.17.1 buf=1.66.0 grpcurl=1.9.3 docker-compose=5.5.1 kustomize=5.8.1)
 

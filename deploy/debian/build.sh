@@ -28,9 +28,12 @@ libraries=$(cd "$work" && dpkg-shlibdeps -O "$root/usr/bin/rlrc")
 # The program loads OpenCV's image codecs only when a file needs them, which dpkg-shlibdeps cannot see.
 codecs=$(realpath "$(pkg-config --variable=libdir opencv4)/libopencv_imgcodecs.so")
 libraries+=", $(dpkg --search "$codecs" | cut -d: -f1)"
+# Webcams need libavdevice, which is loaded at run time and so is not found above. It is numbered as libavformat is.
+ffmpeg=$(grep -oP 'libavformat\K\d+' <<<"$libraries" | head -n 1)
 sed -e "s|\${version}|$("$program" --version | cut -d' ' -f2)|" \
     -e "s|\${architecture}|$(dpkg --print-architecture)|" \
     -e "s|\${maintainer}|${DEBFULLNAME:-Local build} <${DEBEMAIL:-root@localhost}>|" \
+    -e "s|\${ffmpeg}|$ffmpeg|" \
     -e "s|\${size}|$(du -sk "$root" | cut -f1)|" \
     -e "s#\${libraries}#${libraries#shlibs:Depends=}#" deploy/debian/control >"$root/DEBIAN/control"
 

@@ -10,6 +10,7 @@ pub mod client;
 pub mod eval;
 pub mod events;
 pub mod folders;
+pub mod frigate;
 pub mod gallery;
 pub mod history;
 pub mod id;

@@ -18,6 +18,7 @@ mod eval_open;
 mod events;
 mod export;
 mod faces;
+mod frigate;
 mod gallery;
 mod history;
 mod identify;

@@ -81,6 +81,8 @@ pub struct Args {
     #[command(flatten)]
     integrations: super::sinks::Integrations,
     #[command(flatten)]
+    frigate: super::frigate::FrigateFlags,
+    #[command(flatten)]
     logging: Logging,
 }
 
@@ -136,6 +138,7 @@ async fn serve(args: Args, workers: usize) -> anyhow::Result<()> {
     warn_of_unusable_galleries(&service);
     args.security.ensure_admin(&service, &args.data).await?;
     let sinks = args.integrations.start(&service)?;
+    let frigate = args.frigate.start(&service, &args.integrations)?;
     tracing::info!(grpc = %url(&grpc)?, http = %url(&http)?, workers, "listening");
 
     let shutdown = async {
@@ -145,6 +148,9 @@ async fn serve(args: Args, workers: usize) -> anyhow::Result<()> {
         }
     };
     server::run(&service, metrics, grpc, http, shutdown).await?;
+    if let Some(frigate) = frigate {
+        frigate.stop().await;
+    }
     sinks.finish().await;
     service.close().await;
     Ok(())

@@ -19,7 +19,7 @@ use crate::service::Service;
 pub struct Integrations {
     /// Publish events to this broker: mqtt://USER:PASSWORD@HOST:PORT, or mqtts:// for TLS
     #[arg(long, value_name = "URL")]
-    mqtt: Option<String>,
+    pub(super) mqtt: Option<String>,
     /// What every topic starts with
     #[arg(long, value_name = "TOPIC", default_value = "rlrc")]
     mqtt_prefix: String,
@@ -31,7 +31,7 @@ pub struct Integrations {
     mqtt_client_id: Option<String>,
     /// Trust this PEM certificate for the broker, in place of the system's
     #[arg(long, value_name = "FILE")]
-    mqtt_ca_cert: Option<PathBuf>,
+    pub(super) mqtt_ca_cert: Option<PathBuf>,
     /// Publish the picture of each face that arrives, as an image entity of Home Assistant
     #[arg(long)]
     mqtt_pictures: bool,
@@ -69,9 +69,14 @@ impl Integrations {
         Ok(FeedConfig { cooldown: self.cooldown.into(), picture_url: picture_url.transpose()? })
     }
 
+    /// This daemon's name at a broker.
+    pub fn client_id(&self) -> String {
+        self.mqtt_client_id.clone().unwrap_or_else(|| format!("rlrc-{}", host_name()))
+    }
+
     /// Starts the sinks that are configured, if any.
     pub fn start(&self, service: &Service) -> Result<Sinks, SinkError> {
-        let client_id = self.mqtt_client_id.clone().unwrap_or_else(|| format!("rlrc-{}", host_name()));
+        let client_id = self.client_id();
         let broker = self.mqtt.as_deref().filter(|url| !url.is_empty()).map(|url| {
             mqtt::Broker::new(&mqtt::BrokerConfig {
                 url,

@@ -1,8 +1,10 @@
 //! From pictures to identities: worker pools, tracks, identity over time and enrolment review.
 
+mod announced;
 pub mod camera;
 mod face;
 mod liveness;
+pub mod person;
 mod pool;
 pub mod review;
 mod search;

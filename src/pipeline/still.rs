@@ -54,7 +54,7 @@ pub struct ExaminedFace {
     pub detection: Detection,
     /// Its features and quality.
     pub look: Look,
-    liveness: LivenessEvidence,
+    pub(super) liveness: LivenessEvidence,
 }
 
 impl ExaminedFace {

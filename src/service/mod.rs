@@ -24,6 +24,7 @@ mod liveness;
 mod merge;
 mod page;
 pub mod people;
+pub mod person_tracks;
 pub mod recognition;
 mod refit;
 mod replica;
@@ -58,6 +59,7 @@ use self::events::Events;
 use self::galleries::GalleryAdmin;
 use self::history::{History, HistoryKeeper};
 use self::people::People;
+use self::person_tracks::PersonTracks;
 use self::recognition::Recognition;
 use self::replica::Replica;
 use self::sightings::Sightings;
@@ -106,6 +108,8 @@ pub struct Service {
     pub recognition: Recognition,
     /// Naming the faces in cameras' streams.
     pub streams: Arc<Streams>,
+    /// Naming the people whom a video recorder tracks.
+    pub person_tracks: PersonTracks,
     /// The cameras' health and previews.
     pub cameras: Cameras,
     /// The cameras that the daemon runs itself.
@@ -167,6 +171,7 @@ impl Service {
         Ok(Arc::new(Self {
             recognition: Recognition::new(replica.clone(), stills.clone(), &models),
             camera_admin: CameraAdmin::new(replica.clone(), cameras.clone(), streams.clone(), stills.clone()),
+            person_tracks: PersonTracks::new(replica.clone(), events.feed().clone(), stills.clone(), &models),
             streams,
             cameras,
             events,

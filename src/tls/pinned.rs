@@ -28,7 +28,11 @@ pub fn check_server(der: &CertificateDer, name: &ServerName, now: UnixTime) -> R
         .filter(|attribute| attribute.oid == rfc4519::COMMON_NAME)
         .map(|attribute| String::from_utf8_lossy(attribute.value.value()).into_owned())
         .collect();
-    if presented.iter().any(|common| ServerName::try_from(common.as_str()).is_ok_and(|own| own == *name)) {
+    // A certificate that is made before its host is known, as Frigate's is, names every host with a star.
+    let covers = |common: &String| {
+        common == "*" || ServerName::try_from(common.as_str()).is_ok_and(|own| own == *name)
+    };
+    if presented.iter().any(covers) {
         return Ok(());
     }
     Err(CertificateError::NotValidForNameContext { expected: name.to_owned(), presented }.into())

@@ -8,7 +8,7 @@ use crate::rig::project;
 /// From the top down. A module may import from its own row and from those below it.
 const LAYERS: [&[&str]; 11] = [
     &["cli"],
-    &["server", "client", "proto"],
+    &["server", "client", "frigate", "proto"],
     &["service"],
     &["history"],
     &["events"],

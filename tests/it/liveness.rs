@@ -21,7 +21,7 @@ use crate::support::{Camera, Daemon, footage, provided, shared, text};
 const FRAME: Duration = Duration::from_millis(100);
 
 /// Enrols one person from a live take and from a print of them, and returns those two takes.
-fn enroll_with_print(daemon: &Daemon) -> (Take, Take) {
+pub fn enroll_with_print(daemon: &Daemon) -> (Take, Take) {
     let live = takes("live").remove(0);
     let print = takes("print").into_iter().find(|print| print.person == live.person).unwrap();
     live.enroll(daemon, 8);

@@ -12,6 +12,7 @@ mod dlib;
 mod durability;
 mod eval;
 mod formats;
+mod frigate;
 mod galleries;
 mod history;
 mod identities;

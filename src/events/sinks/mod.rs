@@ -41,7 +41,7 @@ pub enum SinkError {
     Secret,
     #[error(transparent)]
     Tls(#[from] TlsError),
-    #[error("cannot set up webhooks")]
+    #[error("cannot set up an HTTP client")]
     Http(#[from] reqwest::Error),
 }
 

@@ -67,33 +67,14 @@ pub struct Broker {
 impl Broker {
     /// Checks the settings.
     pub fn new(settings: &BrokerConfig) -> Result<Self, SinkError> {
-        let url = Url::parse(settings.url).or(Err(SinkError::BrokerUrl))?;
-        let (transport, usual_port) = match url.scheme() {
-            "mqtt" => (Transport::tcp(), 1883),
-            "mqtts" => {
-                let tls = ServerTrust::new(settings.authority)?.client_config();
-                (Transport::tls_with_config(tls.into()), 8883)
-            }
-            _ => return Err(SinkError::BrokerUrl),
-        };
-        let host = url.host_str().filter(|_| ["", "/"].contains(&&url[url::Position::BeforePath..]));
+        let mut options = connection_options(settings.url, settings.authority, settings.client_id)?;
         let prefix = topic("prefix", settings.prefix)?;
         let status_topic = format!("{prefix}/{}/status", level(&topic("client id", settings.client_id)?));
         let discovery_prefix = Some(settings.discovery_prefix).filter(|prefix| !prefix.is_empty());
         let discovery =
             discovery_prefix.map(|prefix| topic("discovery prefix", prefix)).transpose()?.map(Discovery::new);
 
-        let port = url.port().unwrap_or(usual_port);
-        let mut options = MqttOptions::new(settings.client_id, host.ok_or(SinkError::BrokerUrl)?, port);
-        options
-            .set_transport(transport)
-            .set_keep_alive(KEEP_ALIVE)
-            .set_max_packet_size(MAX_PACKET_BYTES, MAX_PACKET_BYTES)
-            .set_last_will(LastWill::new(&status_topic, "offline", QoS::AtLeastOnce, true));
-        if !url.username().is_empty() {
-            let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
-            options.set_credentials(decoded(url.username()), decoded(url.password().unwrap_or_default()));
-        }
+        options.set_last_will(LastWill::new(&status_topic, "offline", QoS::AtLeastOnce, true));
         Ok(Self { options, prefix, discovery, status_topic, pictures: None, last_seen: None })
     }
 
@@ -271,13 +252,42 @@ impl Link {
     }
 }
 
+/// How to connect to the broker at `url`. The arguments are as in [`BrokerConfig`].
+pub fn connection_options(
+    url: &str,
+    authority: Option<&Path>,
+    client_id: &str,
+) -> Result<MqttOptions, SinkError> {
+    let url = Url::parse(url).or(Err(SinkError::BrokerUrl))?;
+    let (transport, usual_port) = match url.scheme() {
+        "mqtt" => (Transport::tcp(), 1883),
+        "mqtts" => {
+            let tls = ServerTrust::new(authority)?.client_config();
+            (Transport::tls_with_config(tls.into()), 8883)
+        }
+        _ => return Err(SinkError::BrokerUrl),
+    };
+    let host = url.host_str().filter(|_| ["", "/"].contains(&&url[url::Position::BeforePath..]));
+    let port = url.port().unwrap_or(usual_port);
+    let mut options = MqttOptions::new(client_id, host.ok_or(SinkError::BrokerUrl)?, port);
+    options
+        .set_transport(transport)
+        .set_keep_alive(KEEP_ALIVE)
+        .set_max_packet_size(MAX_PACKET_BYTES, MAX_PACKET_BYTES);
+    if !url.username().is_empty() {
+        let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
+        options.set_credentials(decoded(url.username()), decoded(url.password().unwrap_or_default()));
+    }
+    Ok(options)
+}
+
 /// Any text as one level of a topic.
 fn level(text: &str) -> impl std::fmt::Display {
     utf8_percent_encode(text, ESCAPED)
 }
 
 /// Checks a setting that becomes a part of topics.
-fn topic(what: &'static str, text: &str) -> Result<String, SinkError> {
+pub fn topic(what: &'static str, text: &str) -> Result<String, SinkError> {
     let special = |c: char| c.is_control() || "+#".contains(c);
     let refused = text.is_empty() || text.starts_with('$') || text.ends_with('/') || text.contains(special);
     if refused { Err(SinkError::Topic(what)) } else { Ok(text.to_owned()) }

@@ -34,14 +34,7 @@ impl Webhook {
         let url = Url::parse(url).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let key = BASE64_STANDARD.decode(secret.trim().trim_start_matches("whsec_")).unwrap_or_default();
         let signer = Hmac::new_from_slice(&key).ok().filter(|_| key.len() >= MIN_KEY_BYTES);
-        // Names go to the URL that was given and nowhere else.
-        let client = Client::builder()
-            .redirect(redirect::Policy::none())
-            .no_proxy()
-            .tls_backend_preconfigured(ServerTrust::new(authority)?.client_config())
-            .timeout(REQUEST_TIMEOUT)
-            .user_agent(concat!("rlrc/", env!("CARGO_PKG_VERSION")))
-            .build()?;
+        let client = direct_client(authority)?;
         Ok(Self { url: url.ok_or(SinkError::WebhookUrl)?, signer: signer.ok_or(SinkError::Secret)?, client })
     }
 
@@ -81,6 +74,18 @@ impl Webhook {
             .header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature.into_bytes())));
         Ok(request.body(body).send().await?.status())
     }
+}
+
+/// A client that sends names to the URL that it is given and nowhere else: to no proxy, and on no redirect.
+/// It trusts the certificates in the file `authority`, or else the system's.
+pub fn direct_client(authority: Option<&Path>) -> Result<Client, SinkError> {
+    let builder = Client::builder()
+        .redirect(redirect::Policy::none())
+        .no_proxy()
+        .tls_backend_preconfigured(ServerTrust::new(authority)?.client_config())
+        .timeout(REQUEST_TIMEOUT)
+        .user_agent(concat!("rlrc/", env!("CARGO_PKG_VERSION")));
+    Ok(builder.build()?)
 }
 
 /// Whether an event of this age that was answered with `status` may yet be accepted.

@@ -236,4 +236,4 @@ impl Camera {
 }
 
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;

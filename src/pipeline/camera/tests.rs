@@ -5,6 +5,7 @@ use std::ops::Range;
 use proptest::prelude::*;
 
 use super::*;
+use crate::classify::open_set::StrangerRate;
 use crate::classify::open_set::tests::{STRANGER, gallery, photo, seeded};
 use crate::classify::unit;
 use crate::gallery::Recipe;
@@ -117,12 +118,14 @@ impl Scene {
 
 /// A gallery with the first five photos of each of `people`, under their own numbers.
 fn enrolled(people: Range<u32>) -> Arc<Gallery> {
-    let recipe = Recipe {
-        model: "test".into(),
-        predecessor: None,
-        dimensions: photo(0, 0).len(),
-        recognizer: gallery(0..0),
-    };
+    enrolled_at(StrangerRate::default(), people)
+}
+
+pub(in crate::pipeline) fn enrolled_at(rate: StrangerRate, people: Range<u32>) -> Arc<Gallery> {
+    let mut recognizer = gallery(0..0);
+    recognizer.set_rate(rate);
+    let recipe =
+        Recipe { model: "test".into(), predecessor: None, dimensions: photo(0, 0).len(), recognizer };
     let mut gallery = Gallery::new(GalleryId(1), Name::stored("test"), Extractor::Embedding, Ok(recipe));
     people.for_each(|number| gallery.insert(&person(number)));
     Arc::new(gallery)

@@ -8,6 +8,7 @@ use super::portrait::{PortraitPicker, PortraitUpdate};
 use crate::classify::open_set::Ranking;
 use crate::gallery::{Gallery, Match};
 use crate::id::{SubjectId, TrackId};
+use crate::pipeline::announced::AnnouncedName;
 use crate::pipeline::{Face, Liveness, LivenessRule, Verdict};
 use crate::vision::Detection;
 
@@ -49,8 +50,7 @@ pub(super) struct Track {
     pub allowance: LookAllowance,
     /// The quality of the latest look.
     pub quality: f32,
-    /// What the latest event said of the track. It serves only to tell when the next one is due.
-    announced: Option<Announcement>,
+    announced: AnnouncedName,
     spoof_event: SpoofEvent,
 }
 
@@ -62,13 +62,6 @@ enum SpoofEvent {
     Raised,
 }
 
-#[derive(Clone, Copy)]
-struct Announcement {
-    matched: Match,
-    /// Shows that the subject has been renamed since, without keeping a copy of the name.
-    name_digest: u64,
-}
-
 impl Track {
     pub fn new(id: TrackId, rule: LivenessRule) -> Self {
         let (identity, portraits) = (Identity::new(rule), PortraitPicker::new(id));
@@ -78,7 +71,7 @@ impl Track {
             portraits,
             allowance: LookAllowance::default(),
             quality: 0.0,
-            announced: None,
+            announced: AnnouncedName::default(),
             spoof_event: SpoofEvent::NotNeeded,
         }
     }
@@ -91,18 +84,7 @@ impl Track {
 
     /// The event that brings listeners up to date with the track's name, if they are not.
     pub fn announce(&mut self, gallery: Option<&Gallery>) -> Option<TrackEvent> {
-        let announcement = self.identity.held_name().and_then(|matched| {
-            Some(Announcement { matched, name_digest: gallery?.subject(matched.subject)?.name_digest() })
-        });
-        let key = |said: Announcement| (said.matched.subject, said.name_digest);
-        if announcement.map(key) == self.announced.map(key) {
-            return None;
-        }
-        let now = announcement.map(|said| said.matched);
-        let change = match std::mem::replace(&mut self.announced, announcement) {
-            Some(before) => TrackChange::Corrected { now, was: before.matched.subject },
-            None => TrackChange::Identified(now?),
-        };
+        let change = self.announced.update(self.identity.held_name(), gallery)?;
         Some(self.event(change))
     }
 
@@ -131,7 +113,7 @@ impl Track {
     /// The track's last events.
     pub fn leave(self) -> impl Iterator<Item = TrackEvent> {
         let waiting = matches!(self.spoof_event, SpoofEvent::WaitingSince(_));
-        let left = self.event(TrackChange::Left(self.announced.map(|said| said.matched)));
+        let left = self.event(TrackChange::Left(self.announced.matched()));
         waiting.then(|| self.spoof_event_for(None)).into_iter().chain([left])
     }
 

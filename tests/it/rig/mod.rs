@@ -2,6 +2,7 @@
 
 pub mod certificate;
 pub mod disk;
+pub mod frigate;
 pub mod media_server;
 pub mod mock_camera;
 pub mod process;

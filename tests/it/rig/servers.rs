@@ -128,9 +128,18 @@ impl Broker {
 
     /// A stock subscriber to every topic, which prints "TOPIC PAYLOAD".
     pub fn subscriber(&self, flags: &[&str]) -> Process {
-        let mut command = Command::new("mosquitto_sub");
+        Process::start(self.client("mosquitto_sub").args(["-v", "-t", "#"]).args(flags))
+    }
+
+    /// Publishes one message with the stock client.
+    pub fn publish(&self, topic: &str, payload: &str, flags: &[&str]) {
+        output_of(self.client("mosquitto_pub").args(["-t", topic, "-m", payload]).args(flags));
+    }
+
+    fn client(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
         command.args(["-h", "127.0.0.1", "-p", &self.ports[0].to_string(), "-u", "rlrc", "-P", PASSWORD]);
-        Process::start(command.args(["-v", "-t", "#"]).args(flags))
+        command
     }
 
     /// Every retained message.

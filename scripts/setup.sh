@@ -15,7 +15,7 @@ ci+=(chromium)
 command -v npm >/dev/null || ci+=(nodejs npm)
 # shellcheck disable=SC2034
 trials=(buildah debootstrap curl ffmpeg)
-# For cross-compiling. All of libopencv-dev cannot be installed for a second architecture.
+# For cross-compiling. It takes only the modules of OpenCV that are used, since all of them need much more.
 # shellcheck disable=SC2034
 arm64=("${helpers[@]}" "${libraries[@]/%/:arm64}" libopencv-{imgcodecs,objdetect,videoio}-dev:arm64 pkgconf:arm64
     rustc-web cargo-web libstd-rust-web-dev:arm64 crossbuild-essential-arm64 qemu-user ffmpeg)

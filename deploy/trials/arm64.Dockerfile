@@ -6,6 +6,9 @@ FROM debian:12-slim
 WORKDIR /src
 COPY scripts/setup.sh scripts/
 RUN dpkg --add-architecture arm64 && scripts/setup.sh arm64
+# OpenCV's own file for pkg-config is in libopencv-dev, which is left out.
+RUN printf 'Name: OpenCV\nDescription: headers\nVersion: 4\nCflags: -I/usr/include/opencv4 -I/usr/include/aarch64-linux-gnu/opencv4\n' \
+    >/usr/lib/aarch64-linux-gnu/pkgconfig/opencv4.pc
 COPY . .
 ARG OPT_LEVEL=3
 ENV CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc PKG_CONFIG=aarch64-linux-gnu-pkg-config \

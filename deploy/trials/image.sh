@@ -25,6 +25,7 @@ container=$(buildah from --pull-never rlrc)
 trap 'buildah rm "$container" >/dev/null; rm -r "$work"' EXIT
 python3 scripts/sample_faces.py "$work/faces"
 ffmpeg -loglevel error -loop 1 -i "$work/faces/s5/7.pgm" -vf pad=320:240:114:64 -t 1 -pix_fmt yuv420p "$work/video.mp4"
+ffmpeg -loglevel error -i "$work/faces/s5/7.pgm" "$work/face.png"
 cp deploy/trials/in-image.sh "$work"
 chmod -R a+rX "$work"
 buildah run --cap-drop all --volume "$work:/trial:ro" "$container" /trial/in-image.sh

@@ -30,6 +30,8 @@ wait $daemon
 
 start_daemon
 rlrc identify /trial/faces/s5/7.pgm | grep Ada
+# A PNG needs OpenCV's codecs, which are loaded only then.
+rlrc identify /trial/face.png | grep Ada
 rlrc stream /trial/video.mp4 --annotate /tmp/annotated.mp4 | grep '^Ada '
 [[ -s /tmp/annotated.mp4 ]]
 echo "The image works."

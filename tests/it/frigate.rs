@@ -8,7 +8,7 @@ use crate::rig::frigate::{Corners, Frigate};
 use crate::rig::receiver::Receiver;
 use crate::rig::servers::{Broker, PASSWORD_IN_URL, PASSWORD_START};
 use crate::support::faces::{self, A, B, C, D, PROBE};
-use crate::support::{Daemon, eventually, footage, text};
+use crate::support::{Daemon, eventually, footage};
 
 /// The boxes of people who stand on the left and on the right of [`scene`].
 const LEFT: Corners = [50, 70, 250, 470];
@@ -224,11 +224,11 @@ async fn naming_outlasts_outages_and_bad_messages() {
 #[ignore = "needs Mosquitto"]
 async fn the_daemon_logs_in_only_to_a_frigate_that_it_trusts_and_again_when_its_session_ends() {
     let (frigate, broker) = (Frigate::start().await, Broker::start().await);
-    let (certificate, broker_url) = (frigate.certificate(), broker.url("mqtt"));
+    let (certificate, broker_url) = (frigate.identity.certificate.clone(), broker.url("mqtt"));
     let start = |url: &str, trust: &[&str]| {
         Daemon::with(&[&["--frigate", url, "--mqtt", &broker_url], trust].concat())
     };
-    let trust = ["--frigate-ca-cert", text(&certificate)];
+    let trust = ["--frigate-ca-cert", certificate.as_str()];
     let wrong_password = frigate.login_url.replace(PASSWORD_IN_URL, PASSWORD_START);
     for (url, trust, cause, logins) in [
         (&frigate.login_url, &[][..], "--frigate-ca-cert", 0),

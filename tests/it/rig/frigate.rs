@@ -4,8 +4,6 @@
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::path::PathBuf;
-use std::process::Command;
 use std::sync::Arc;
 
 use axum::extract::{Path, Query, Request, State};
@@ -20,13 +18,12 @@ use opencv::imgproc;
 use opencv::prelude::*;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::server::TlsStream;
 
-use super::process::output_of;
+use super::certificate::SelfSigned;
 use super::servers::{PASSWORD, PASSWORD_IN_URL};
 use crate::support::faces;
 
@@ -38,7 +35,7 @@ type Shared = Arc<Mutex<Objects>>;
 pub struct Frigate {
     pub open_url: String,
     pub login_url: String,
-    folder: TempDir,
+    pub identity: SelfSigned,
     objects: Shared,
 }
 
@@ -65,15 +62,12 @@ struct Object {
 
 impl Frigate {
     pub async fn start() -> Self {
-        let (folder, objects) = (TempDir::new().unwrap(), Shared::default());
-        let mut openssl = Command::new("openssl");
-        openssl.args("req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj".split(' '));
-        output_of(openssl.arg("/O=FRIGATE DEFAULT CERT/CN=*").current_dir(&folder));
-        let identity =
-            rlrc::tls::read_identity(&folder.path().join("cert.pem"), &folder.path().join("key.pem"));
+        let (identity, objects) =
+            (SelfSigned::new("-subj '/O=FRIGATE DEFAULT CERT/CN=*'"), Shared::default());
+        let shown = rlrc::tls::read_identity(identity.certificate.as_ref(), identity.key.as_ref()).unwrap();
         let builder =
             ServerConfig::builder_with_provider(rlrc::tls::provider()).with_safe_default_protocol_versions();
-        let tls = Arc::new(builder.unwrap().with_no_client_auth().with_cert_resolver(identity.unwrap()));
+        let tls = Arc::new(builder.unwrap().with_no_client_auth().with_cert_resolver(shown));
 
         let routes = Router::new()
             .route("/api/profile", get(async || Json(json!({"username": "rlrc", "role": "admin"}))))
@@ -91,11 +85,7 @@ impl Frigate {
         tokio::spawn(
             axum::serve(TlsListener(secure, tls.into()), guarded.with_state(objects.clone())).into_future(),
         );
-        Self { open_url, login_url, folder, objects }
-    }
-
-    pub fn certificate(&self) -> PathBuf {
-        self.folder.path().join("cert.pem")
+        Self { open_url, login_url, identity, objects }
     }
 
     pub fn objects(&self) -> MutexGuard<'_, Objects> {

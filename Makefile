@@ -49,12 +49,12 @@ demo: models faces
 
 test: models faces python
 	scripts/setup.sh test
-	cargo test --release --locked
+	cargo test --release --locked --no-fail-fast
 
 # The tests that need ../shared, or servers such as PostgreSQL.
 test-shared: models faces python node_modules/installed
 	scripts/setup.sh ci
-	cargo test --release --locked --lib --tests -- --ignored
+	cargo test --release --locked --no-fail-fast --lib --tests -- --ignored
 
 lint: python node_modules/installed
 	scripts/setup.sh ci

@@ -17,7 +17,7 @@ command -v npm >/dev/null || ci+=(nodejs npm)
 trials=(buildah debootstrap curl ffmpeg)
 # For cross-compiling. It takes only the modules of OpenCV that are used, since all of them need much more.
 # shellcheck disable=SC2034
-arm64=("${helpers[@]}" "${libraries[@]/%/:arm64}" libopencv-{imgcodecs,objdetect,videoio}-dev:arm64 pkgconf:arm64
+arm64=("${helpers[@]}" "${libraries[@]/%/:arm64}" libopencv-{imgcodecs,objdetect}-dev:arm64 pkgconf:arm64
     rustc-web cargo-web libstd-rust-web-dev:arm64 crossbuild-essential-arm64 qemu-user ffmpeg)
 # These go in the project's cache, which the Makefile puts on the path.
 tools=(mediamtx=1.17.1 buf=1.66.0 grpcurl=1.9.3 docker-compose=5.5.1 kustomize=5.8.1)

@@ -14,7 +14,7 @@ ARG OPT_LEVEL=3
 ENV CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc PKG_CONFIG=aarch64-linux-gnu-pkg-config \
     OPENCV_INCLUDE_PATHS=/usr/include/opencv4,/usr/include/aarch64-linux-gnu/opencv4 \
     OPENCV_LINK_PATHS=/usr/lib/aarch64-linux-gnu \
-    OPENCV_LINK_LIBS=opencv_core,opencv_imgcodecs,opencv_imgproc,opencv_objdetect,opencv_videoio
+    OPENCV_LINK_LIBS=opencv_core,opencv_imgcodecs,opencv_imgproc,opencv_objdetect
 RUN --mount=type=cache,target=/root/.cargo/registry --mount=type=cache,target=/arm64 \
     CARGO_PROFILE_RELEASE_OPT_LEVEL=$OPT_LEVEL \
     cargo build --release --locked --target aarch64-unknown-linux-gnu --target-dir /arm64 \

@@ -218,10 +218,11 @@ impl PersonTrack {
     }
 }
 
-/// How far above the threshold the face of try `n` must score. It gets the share `1 / (n (n + 1))` of the
-/// stranger rate, and those shares add up to less than one however many tries there are.
+/// How far above the threshold the face of try `n` must score. It gets the share `1 / (2 n (n + 1))` of the
+/// stranger rate. However many tries there are, those add up to less than a half, which leaves room for the
+/// error in a step's size.
 fn margin_in_steps(n: u32) -> f32 {
-    (n as f32 * (n as f32 + 1.0)).ln()
+    (2.0 * n as f32 * (n as f32 + 1.0)).ln()
 }
 
 /// Whether a later face leaves a name in place. A sound one must be accepted as the person. A flawed one

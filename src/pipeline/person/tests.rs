@@ -49,8 +49,7 @@ fn forty_pictures_of_a_stranger_earn_a_name_no_more_often_than_one_still() {
         named_stills += named;
         lucky_strangers += u32::from(named > 0);
     }
-    // Tracks come in whole numbers.
-    assert!(named_tracks <= named_stills.div_ceil(PICTURES), "{named_tracks} tracks, {named_stills} stills");
+    assert!(named_tracks * PICTURES <= named_stills, "{named_tracks} tracks, {named_stills} stills");
     assert!(lucky_strangers > 3 * named_tracks.max(1), "repeating does not tempt here: {lucky_strangers}");
 }
 

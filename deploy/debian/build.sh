@@ -25,7 +25,7 @@ done
 find "$root/etc" -type f -printf '/etc/%P\n' >"$root/DEBIAN/conffiles"
 touch "$work/debian/control"
 libraries=$(cd "$work" && dpkg-shlibdeps -O "$root/usr/bin/rlrc")
-# The program loads OpenCV's image codecs only when a file needs them, which dpkg-shlibdeps cannot see.
+# The program loads OpenCV's image codecs at run time, which dpkg-shlibdeps cannot see.
 codecs=$(realpath "$(pkg-config --variable=libdir opencv4)/libopencv_imgcodecs.so")
 libraries+=", $(dpkg --search "$codecs" | cut -d: -f1)"
 # Webcams need libavdevice, which is loaded at run time and so is not found above. It is numbered as libavformat is.

@@ -11,6 +11,7 @@ use super::detect::{Detector, Search, same_face};
 use super::embed::Embedder;
 use super::error::Result;
 use super::liveness::LivenessChecker;
+use super::picture::load_codecs;
 use super::runtime::Runtime;
 use super::surroundings::{Surroundings, mirrored};
 use super::{
@@ -64,6 +65,8 @@ impl Models {
         opencv::core::set_num_threads(0)?;
         opencv::core::set_use_opencl(false)?;
         opencv::core::set_log_level(opencv::core::LogLevel::LOG_LEVEL_SILENT)?;
+        // Otherwise the first PNG would hold up a worker, and the cameras behind it.
+        load_codecs()?;
         let runtime = Runtime::load(pack)?;
         Ok(Arc::new(Self {
             detector: pack.detector()?,

@@ -1,4 +1,4 @@
-//! OpenCV's image codecs, which are loaded when a file first needs them.
+//! OpenCV's image codecs, which are loaded with the models, or else when a file first needs them.
 //!
 //! They bring in GDAL and a hundred other libraries. Linking them would make every command wait for that.
 
@@ -35,7 +35,8 @@ pub fn encode_png(image: &Mat) -> Result<Vec<u8>> {
     if encoded { Ok(file.into()) } else { Err(VisionError::Unencodable("PNG")) }
 }
 
-fn load() -> Result<()> {
+/// Loads the codecs, unless that has been done. It takes about a tenth of a second.
+pub fn load() -> Result<()> {
     static FAILURE: OnceLock<Option<String>> = OnceLock::new();
     // SAFETY: this runs once, before any use of the codecs. A message is a C string, and is copied at once.
     let failure = FAILURE.get_or_init(|| unsafe {

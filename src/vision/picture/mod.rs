@@ -17,6 +17,7 @@ mod view;
 use std::ops::Range;
 
 use bytes::Bytes;
+pub(super) use imgcodecs::load as load_codecs;
 pub use layout::{LayoutError, PixelFormat};
 use opencv::core::{MatTraitConst, MatTraitConstManual, Size};
 pub use orientation::Rotation;

@@ -34,7 +34,7 @@ export async function backup({ signal, guard }) {
   }
 
   const summary =
-    "One file with every gallery, its people and their faces, the cameras, the tokens' hashes and the audit log. Keep it as safe as the daemon's own data.";
+    "One file with every gallery, its people and their faces, the cameras with their passwords, the tokens' hashes and the audit log. Keep it as safe as the daemon's own data.";
   return section(
     "Backup",
     summary,

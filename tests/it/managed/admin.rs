@@ -109,6 +109,8 @@ async fn a_camera_goes_with_its_gallery_and_outlasts_a_restore_that_does_not_kno
     daemon.json(&["restore", text(&project("tests/formats/2.rlrc"))]);
     assert_eq!(ids(&daemon), ["lab/lab"]);
     until_state(&daemon, "lab", CameraState::Running).await;
+    // Its default gallery was enrolled with MobileFaceNet, which the installed pack may lack.
+    daemon.json(&["gallery", "refit"]);
     daemon.json(&["cameras", "set", "lab", "--new-gallery", "default"]);
     until_state(&daemon, "lab", CameraState::Running).await;
     assert_eq!(ids(&daemon), ["default/lab"]);

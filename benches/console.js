@@ -28,7 +28,8 @@ if (job === "people") {
     await page.goto("about:blank");
     const opening = await time(() => page.goto(address, { waitUntil: "commit" }), ".people li");
     await page.waitForLoadState("networkidle");
-    const searching = await time(() => page.getByRole("searchbox").fill("no such name"), ".empty");
+    const shown = ".empty:not([hidden] *)";
+    const searching = await time(() => page.getByRole("searchbox").fill("no such name"), shown);
     console.log(JSON.stringify({ opening, searching }));
   }
 } else if (job === "history") {

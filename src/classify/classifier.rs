@@ -7,7 +7,7 @@ use ndarray::{ArrayView1, ArrayView2};
 use super::class::Probe;
 use super::gram::GramCache;
 use super::occlusion::Halves;
-use super::subspaces::{Listed, Subspaces, nearest};
+use super::subspaces::{Listed, PreparedClass, Subspaces, nearest};
 use super::{Class, ClassId, FirstPass, Method, Settings, leave_out};
 
 /// A shortlisted class.
@@ -80,13 +80,23 @@ impl Classifier {
     /// # Panics
     /// If its samples are not of this classifier's length.
     pub fn insert(&mut self, id: ClassId, class: Class) {
+        self.add(self.prepare(id, class));
+    }
+
+    /// The slow half of [`insert`](Self::insert).
+    pub(super) fn prepare(&self, id: ClassId, class: Class) -> PreparedClass {
         assert_eq!(class.dimensions(), self.dimensions, "the samples' length");
         let ridge = self.settings.ridge;
         let class = if class.ridge() == ridge { class } else { Class::fit(class.samples().view(), ridge) };
+        self.whole.prepare(id, class)
+    }
+
+    /// The other half, for a class that this classifier or a clone of it has prepared.
+    pub(super) fn add(&mut self, prepared: PreparedClass) {
         if let Some(halves) = &mut self.halves {
-            halves.insert(id, &class);
+            halves.insert(prepared.id, &prepared.class);
         }
-        self.whole.insert(id, class);
+        self.whole.add(prepared);
     }
 
     /// Removes a class, if it is there.

@@ -60,7 +60,7 @@ impl Halves {
     pub fn insert(&mut self, id: ClassId, class: &Class) {
         for half in &mut self.halves {
             let samples = columns(class, &half.pixels);
-            half.subspaces.insert(id, Class::fit(samples.view(), class.ridge()));
+            half.subspaces.add(half.subspaces.prepare(id, Class::fit(samples.view(), class.ridge())));
         }
     }
 

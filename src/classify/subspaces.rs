@@ -4,7 +4,7 @@ use imbl::OrdMap;
 use ndarray::ArrayView2;
 
 use super::class::{Probe, Regression};
-use super::compact::{Compact, Contender};
+use super::compact::{Compact, CompactClass, Contender};
 use super::{Class, ClassId, FirstPass};
 
 /// Clones share their structure: a change copies one path of each tree and at most two pages.
@@ -12,6 +12,13 @@ use super::{Class, ClassId, FirstPass};
 pub(super) struct Subspaces {
     classes: OrdMap<ClassId, Class>,
     compact: Compact,
+}
+
+/// A class with its compact copy, which takes far longer to make than to add.
+pub(super) struct PreparedClass {
+    pub id: ClassId,
+    pub class: Class,
+    compact: CompactClass,
 }
 
 /// A class on a probe's shortlist.
@@ -26,8 +33,12 @@ impl Subspaces {
         Self { classes: OrdMap::new(), compact: Compact::new(pass, dimensions) }
     }
 
-    pub fn insert(&mut self, id: ClassId, class: Class) {
-        self.compact.insert(id, &class);
+    pub fn prepare(&self, id: ClassId, class: Class) -> PreparedClass {
+        PreparedClass { id, compact: self.compact.copy_of(id, &class), class }
+    }
+
+    pub fn add(&mut self, PreparedClass { id, class, compact }: PreparedClass) {
+        self.compact.insert(&compact);
         self.classes.insert(id, class);
     }
 

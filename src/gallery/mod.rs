@@ -5,6 +5,7 @@
 
 mod corrections;
 mod directory;
+mod prepared;
 mod recipe;
 mod snapshot;
 mod subject;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 pub use corrections::samples_of_rejected_face;
 pub use directory::Directory;
+pub use prepared::PreparedSubject;
 pub use recipe::{Recipe, Recipes};
 pub use snapshot::{Gallery, Unusable};
 pub use subject::{Match, Subject, feature_matrix};
@@ -79,8 +81,20 @@ impl Galleries {
 
     /// Fits a subject and puts it in its gallery, in place of its earlier state if any.
     pub fn insert(&mut self, person: &rows::Person) {
-        if let Some(gallery) = self.by_id.get_mut(&GalleryId(person.subject.gallery_id)) {
-            Arc::make_mut(gallery).insert(person);
+        if let Some(subject) = self.prepare(person) {
+            self.add(subject);
+        }
+    }
+
+    /// The slow half of [`Galleries::insert`]. `None` if the person's gallery is not here.
+    pub fn prepare(&self, person: &rows::Person) -> Option<PreparedSubject> {
+        Some(self.get(GalleryId(person.subject.gallery_id))?.prepare(person))
+    }
+
+    /// The other half.
+    pub fn add(&mut self, subject: PreparedSubject) {
+        if let Some(gallery) = self.by_id.get_mut(&subject.gallery) {
+            Arc::make_mut(gallery).add(subject);
         }
     }
 }

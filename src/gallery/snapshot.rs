@@ -5,11 +5,11 @@ use std::sync::Arc;
 use ndarray::ArrayView1;
 
 use super::corrections::Corrections;
-use super::subject::{Subject, feature_matrix};
-use super::{Directory, Recipe, Recipes};
+use super::prepared::{Features, PreparedSubject};
+use super::{Directory, Recipe, Recipes, Subject};
 use crate::classify::open_set::{Recognizer, StrangerRate};
 use crate::id::{GalleryId, SampleId, SubjectId};
-use crate::name::{self, Name};
+use crate::name::Name;
 use crate::store::{StoreError, rows};
 use crate::vision::Extractor;
 
@@ -154,41 +154,29 @@ impl Gallery {
 
     /// Fits a subject and adds it, in place of its earlier state if any.
     pub fn insert(&mut self, person: &rows::Person) {
-        let id = SubjectId(person.subject.id);
-        let earlier = self.remove(id);
-        let faces = |rejected| person.samples.iter().filter(move |sample| sample.rejected == rejected);
-        let mut subject = Subject {
-            id,
-            name: Name::stored(&person.subject.name),
-            folded_name: name::folded(&person.subject.name).into(),
-            external_id: person.subject.external_id.as_deref().map(Name::stored),
-            metadata: person.subject.metadata.clone(),
-            expires: person.subject.expires,
-            created: person.subject.created,
-            samples: faces(false).count(),
-            corrections: None,
-            former_name: None,
-        };
-        if let Some(earlier) = earlier {
+        self.add(self.prepare(person));
+    }
+
+    /// The slow half of [`Gallery::insert`]. The result does not depend on who is enrolled.
+    pub(super) fn prepare(&self, person: &rows::Person) -> PreparedSubject {
+        PreparedSubject::new(person, self.recipe.as_ref().ok())
+    }
+
+    /// The other half.
+    pub(super) fn add(&mut self, PreparedSubject { mut subject, features, .. }: PreparedSubject) {
+        if let Some(earlier) = self.remove(subject.id) {
             let renamed = earlier.name != subject.name;
             subject.former_name =
                 if renamed { Some(earlier.name.clone()) } else { earlier.former_name.clone() };
         }
-        if let Ok(Recipe { model, predecessor, dimensions, recognizer }) = &mut self.recipe {
-            let fits = |sample: &rows::Sample| {
-                sample.model == **model && [0, *dimensions].contains(&sample.features.len())
-            };
-            if !person.samples.iter().all(fits) {
-                self.foreign.insert(id);
-                if person.samples.iter().all(|sample| fits(sample) || Some(&*sample.model) == *predecessor) {
-                    self.outdated.insert(id);
-                }
-            } else if faces(false).any(rows::Sample::has_features) {
-                let own = feature_matrix(faces(false), *dimensions);
-                recognizer.insert(id.0, recognizer.fit(own.view()));
+        match (features, &mut self.recipe) {
+            (Features::Fitted(person), Ok(recipe)) => recipe.recognizer.add(person),
+            (Features::Foreign, _) => _ = self.foreign.insert(subject.id),
+            (Features::Outdated, _) => {
+                self.foreign.insert(subject.id);
+                self.outdated.insert(subject.id);
             }
-            subject.corrections =
-                (!self.foreign.contains(&id)).then(|| Corrections::of(person, *dimensions)).flatten();
+            _ => {}
         }
         self.samples += subject.samples;
         self.subjects.insert(Arc::new(subject));

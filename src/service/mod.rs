@@ -21,6 +21,7 @@ mod gauges;
 pub mod history;
 pub mod limits;
 mod liveness;
+mod loading;
 mod merge;
 mod page;
 pub mod people;

@@ -11,6 +11,7 @@ use arc_swap::ArcSwap;
 use parking_lot::Mutex;
 
 use super::cameras::ManagedCameras;
+use super::loading::load_subjects;
 use super::tasks::compute;
 use super::{Error, request};
 use crate::access::{Action, Caller, Denied, Keyring, Permission, Token};
@@ -201,14 +202,8 @@ impl Replica {
     /// Reads everything again, because anything may have changed.
     async fn reload(&self, held: &Snapshot, reader: &mut Reader) -> Result<(), Error> {
         let keyring = Arc::new(held.keyring.updated(reader.tokens().await?));
-        let mut galleries = Galleries::default().listed(&reader.galleries().await?, &self.recipes)?;
-        let mut after = 0;
-        let mut page = reader.next_people(&mut after).await?;
-        // Each page is fitted while the next is read.
-        while let Some(people) = page {
-            let (fitted, read) = tokio::join!(fit(galleries, people), reader.next_people(&mut after));
-            (galleries, page) = (fitted?, read?);
-        }
+        let galleries = Galleries::default().listed(&reader.galleries().await?, &self.recipes)?;
+        let galleries = load_subjects(galleries, reader).await?;
         self.visits.clear();
         let cameras = Arc::new(ManagedCameras::load(reader.cameras().await?)?);
         self.publish(galleries, keyring, cameras, reader).await

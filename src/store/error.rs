@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use libsqlite3_sys as ffi;
+
 /// Why the database could not be opened, read or changed. Nothing was changed, except after
 /// [`NotErased`](Self::NotErased).
 #[derive(Debug, thiserror::Error)]
@@ -41,16 +43,21 @@ pub enum StoreError {
     Inconsistent,
 }
 
+impl StoreError {
+    /// The error that one of SQLite's result codes stands for.
+    pub(super) fn from_sqlite(code: i32, message: String) -> Self {
+        // An extended result code holds the primary one in its low byte.
+        match code & 0xff {
+            ffi::SQLITE_FULL => Self::Full,
+            ffi::SQLITE_READONLY | ffi::SQLITE_IOERR | ffi::SQLITE_CANTOPEN => Self::Unwritable(message),
+            ffi::SQLITE_CORRUPT | ffi::SQLITE_NOTADB => Self::Damaged(message),
+            _ => Self::Unavailable(message),
+        }
+    }
+}
+
 impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
-        /// SQLite's primary result codes.
-        const READ_ONLY: u8 = 8;
-        const IO: u8 = 10;
-        const CORRUPT: u8 = 11;
-        const FULL: u8 = 13;
-        const CANNOT_OPEN: u8 = 14;
-        const NOT_A_DATABASE: u8 = 26;
-
         let reported = match &error {
             sqlx::Error::Database(reported) => reported,
             sqlx::Error::PoolTimedOut => return Self::Silent,
@@ -71,12 +78,6 @@ impl From<sqlx::Error> for StoreError {
                 _ => Self::Unavailable(message),
             };
         }
-        // An extended result code holds the primary one in its low byte.
-        match code.parse::<u32>().unwrap_or_default() as u8 {
-            FULL => Self::Full,
-            READ_ONLY | IO | CANNOT_OPEN => Self::Unwritable(message),
-            CORRUPT | NOT_A_DATABASE => Self::Damaged(message),
-            _ => Self::Unavailable(message),
-        }
+        Self::from_sqlite(code.parse().unwrap_or_default(), message)
     }
 }

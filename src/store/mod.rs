@@ -5,6 +5,7 @@
 //! version it holds.
 
 pub mod backup;
+mod bulk;
 mod cameras;
 mod disk;
 mod error;
@@ -57,6 +58,7 @@ impl Store {
     /// Opens the database, creating it or migrating it if need be.
     pub async fn open(location: Location) -> Result<Self, StoreError> {
         sqlx::any::install_default_drivers();
+        bulk::allow_on_new_connections();
         let backend = match &location {
             Location::Sqlite(path) => Backend::Sqlite(sqlite::DatabaseFile::claim(path).await?),
             Location::Postgres(url) => Backend::Postgres(postgres::Server::new(url.clone())),

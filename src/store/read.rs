@@ -6,6 +6,7 @@ use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;
 use sqlx::{Any, AnyConnection, Row, Transaction};
 
+use super::bulk::{self, Columns};
 use super::rows::{AuditEntry, Crop, Gallery, Person, Sample, Subject, Token};
 use super::{READ_TIMEOUT, StoreError, within};
 use crate::id::{GalleryId, SampleId, SubjectId};
@@ -72,8 +73,8 @@ impl Reader {
 
     /// The id and the time of creation of every subject and sample.
     pub(super) async fn creation_times(&mut self) -> Result<Vec<(i64, i64)>, StoreError> {
-        let query = sqlx::query("SELECT id, created FROM subjects UNION ALL SELECT id, created FROM samples");
-        self.all(query, |row| Ok((row.try_get(0)?, row.try_get(1)?))).await
+        let query = "SELECT id, created FROM subjects UNION ALL SELECT id, created FROM samples";
+        bulk::all(self.connection(), query.to_owned(), Vec::new(), pair).await
     }
 
     /// Up to `limit` audit entries before the given time and id, newest first.
@@ -147,13 +148,15 @@ impl Reader {
     async fn people_in(&mut self, ids: RangeInclusive<i64>) -> Result<Vec<Person>, StoreError> {
         let query = "SELECT id, gallery_id, created, name, external_id, metadata, expires FROM subjects
                      WHERE id BETWEEN $1 AND $2 ORDER BY id LIMIT 256";
-        let mut people = self.all(sqlx::query(query).bind(*ids.start()).bind(*ids.end()), person).await?;
+        let mut people =
+            bulk::all(self.connection(), query.to_owned(), vec![*ids.start(), *ids.end()], person).await?;
         let Some(last) = people.last() else { return Ok(people) };
 
         let query =
             "SELECT id, subject_id, created, rejected, quality, model, features, set_aside_by FROM samples
                      WHERE subject_id BETWEEN $1 AND $2 ORDER BY subject_id, id";
-        for sample in self.all(sqlx::query(query).bind(*ids.start()).bind(last.subject.id), sample).await? {
+        let owners = vec![*ids.start(), last.subject.id];
+        for sample in bulk::all(self.connection(), query.to_owned(), owners, sample).await? {
             match people.binary_search_by_key(&sample.subject_id, |person| person.subject.id) {
                 Ok(owner) if sample.is_intact() => people[owner].samples.push(sample),
                 _ => return Err(StoreError::Damaged(format!("sample {} cannot be read", sample.id))),
@@ -171,7 +174,7 @@ impl Reader {
         let query = "SELECT sample_id, geometry, image FROM samples JOIN crops ON sample_id = id
                      WHERE subject_id = $1 AND id BETWEEN $2 AND $3 ORDER BY id";
         self.all(sqlx::query(query).bind(subject.0).bind(samples.start().0).bind(samples.end().0), |row| {
-            Ok(Crop { sample_id: row.try_get(0)?, geometry: floats(row, 1)?, image: row.try_get(2)? })
+            Ok(Crop { sample_id: row.try_get(0)?, geometry: row.floats(1)?, image: row.try_get(2)? })
         })
         .await
     }
@@ -195,30 +198,30 @@ impl Reader {
     }
 }
 
-fn person(row: &AnyRow) -> sqlx::Result<Person> {
+fn person(row: &dyn Columns) -> sqlx::Result<Person> {
     let subject = Subject {
-        id: row.try_get(0)?,
-        gallery_id: row.try_get(1)?,
-        created: row.try_get(2)?,
-        name: row.try_get(3)?,
-        external_id: row.try_get(4)?,
-        metadata: serde_json::from_str(&row.try_get::<String, _>(5)?)
+        id: row.integer(0)?,
+        gallery_id: row.integer(1)?,
+        created: row.integer(2)?,
+        name: row.text(3)?,
+        external_id: row.optional_text(4)?,
+        metadata: serde_json::from_str(&row.text(5)?)
             .map_err(|_| sqlx::Error::Decode("the metadata is not JSON".into()))?,
-        expires: row.try_get(6)?,
+        expires: row.optional_integer(6)?,
     };
     Ok(Person { subject, samples: Vec::new() })
 }
 
-fn sample(row: &AnyRow) -> sqlx::Result<Sample> {
+fn sample(row: &dyn Columns) -> sqlx::Result<Sample> {
     Ok(Sample {
-        id: row.try_get(0)?,
-        subject_id: row.try_get(1)?,
-        created: row.try_get(2)?,
-        rejected: row.try_get::<i64, _>(3)? != 0,
-        quality: row.try_get::<f64, _>(4)? as f32,
-        model: row.try_get(5)?,
-        features: floats(row, 6)?,
-        set_aside_by: row.try_get(7)?,
+        id: row.integer(0)?,
+        subject_id: row.integer(1)?,
+        created: row.integer(2)?,
+        rejected: row.integer(3)? != 0,
+        quality: row.real(4)? as f32,
+        model: row.text(5)?,
+        features: row.floats(6)?,
+        set_aside_by: row.optional_integer(7)?,
     })
 }
 
@@ -235,6 +238,7 @@ fn audit_entry(row: &AnyRow) -> sqlx::Result<AuditEntry> {
     })
 }
 
-pub(super) fn floats(row: &AnyRow, column: usize) -> sqlx::Result<Vec<f32>> {
-    Ok(row.try_get::<&[u8], _>(column)?.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
+/// A row of two integers.
+pub(super) fn pair(row: &dyn Columns) -> sqlx::Result<(i64, i64)> {
+    Ok((row.integer(0)?, row.integer(1)?))
 }

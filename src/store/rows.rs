@@ -4,6 +4,8 @@
 use std::collections::BTreeMap;
 use std::time::SystemTime;
 
+use ndarray::ArrayView1;
+
 use super::visits::{Retention, Visit, VisitFace};
 
 /// The present moment, as stored.
@@ -81,7 +83,8 @@ impl Sample {
 
     /// Whether the features, if any, have unit length, as every extractor leaves them.
     pub fn is_intact(&self) -> bool {
-        !self.has_features() || (self.features.iter().map(|x| x * x).sum::<f32>() - 1.0).abs() < 1e-3
+        let features = ArrayView1::from(&self.features);
+        !self.has_features() || (features.dot(&features) - 1.0).abs() < 1e-3
     }
 }
 

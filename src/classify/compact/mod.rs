@@ -12,6 +12,7 @@ mod tests;
 
 use ndarray::ArrayView2;
 
+use self::page::Lane;
 use self::shelves::Shelves;
 use super::{Class, ClassId};
 
@@ -34,6 +35,12 @@ pub(super) enum Compact {
     Sketches(Shelves<u16>),
 }
 
+/// The compact copy of one class.
+pub(super) enum CompactClass {
+    Bytes(Lane<i8>),
+    Sketch(Lane<u16>),
+}
+
 /// A class that may belong on the shortlist.
 pub(super) struct Contender {
     pub id: ClassId,
@@ -50,11 +57,20 @@ impl Compact {
         }
     }
 
-    /// Adds or replaces a class.
-    pub fn insert(&mut self, id: ClassId, class: &Class) {
+    /// The copy of a class that this would hold.
+    pub fn copy_of(&self, id: ClassId, class: &Class) -> CompactClass {
         match self {
-            Self::Bytes(shelves) => shelves.insert(&bytes::lane(id, class)),
-            Self::Sketches(shelves) => shelves.insert(&sketch::lane(id, class)),
+            Self::Bytes(_) => CompactClass::Bytes(bytes::lane(id, class)),
+            Self::Sketches(_) => CompactClass::Sketch(sketch::lane(id, class)),
+        }
+    }
+
+    /// Adds or replaces a class. Its copy must be of the kind that this holds.
+    pub fn insert(&mut self, class: &CompactClass) {
+        match (self, class) {
+            (Self::Bytes(shelves), CompactClass::Bytes(lane)) => shelves.insert(lane),
+            (Self::Sketches(shelves), CompactClass::Sketch(lane)) => shelves.insert(lane),
+            _ => panic!("the class was prepared for another kind of first pass"),
         }
     }
 

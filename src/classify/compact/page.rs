@@ -6,7 +6,7 @@ use crate::classify::ClassId;
 pub(super) const LANES: usize = 64;
 
 /// One class's basis, rounded to codes of type `C`.
-pub(super) struct Lane<C> {
+pub(in crate::classify) struct Lane<C> {
     pub id: ClassId,
     /// What is added to the estimate for a unit probe, to allow for what the codes lack.
     pub allowance: f32,

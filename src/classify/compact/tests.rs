@@ -81,9 +81,12 @@ fn the_finalists_do_not_depend_on_the_order_of_changes() {
     };
     let (mut changed, mut fresh) =
         (Compact::new(FirstPass::Sketch, 512), Compact::new(FirstPass::Sketch, 512));
-    (0..2_000).for_each(|id| changed.insert(id, &CLASSES[id as usize]));
+    (0..2_000).for_each(|id| changed.insert(&changed.copy_of(id, &CLASSES[id as usize])));
     (0..2_000).step_by(3).for_each(|id| changed.remove(id));
-    (0..2_000).rev().filter(|id| id % 3 != 0).for_each(|id| fresh.insert(id, &CLASSES[id as usize]));
+    (0..2_000)
+        .rev()
+        .filter(|id| id % 3 != 0)
+        .for_each(|id| fresh.insert(&fresh.copy_of(id, &CLASSES[id as usize])));
     assert_eq!((finalists(&changed).len(), finalists(&changed)), (400, finalists(&fresh)));
 }
 

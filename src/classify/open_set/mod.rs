@@ -37,7 +37,7 @@ mod vectors;
 pub use calibration::{Calibration, CalibrationError};
 pub use fitting::{FitError, Group, PeopleFeatures, Training};
 pub use margins::Margins;
-pub use person::{FittedPerson, MAX_RANK};
+pub use person::{FittedPerson, MAX_RANK, PreparedPerson};
 pub use rate::{RateError, StrangerRate};
 pub use recipe::ScoreRecipe;
 pub use recognizer::{Candidate, Ranking, Recognizer, Shortlist};

@@ -5,6 +5,7 @@ use ndarray::{ArrayView2, Axis, s};
 use super::poor_faces::{Poorness, worst_poorness};
 use super::vectors::quantile;
 use super::{Calibration, clusters};
+use crate::classify::subspaces::PreparedClass;
 use crate::classify::{Class, FirstPass, normalize, squared_distance, unit};
 
 /// A class spans at most this many vectors; more samples are averaged down to it. Each further
@@ -17,6 +18,12 @@ const SPREAD_SAMPLES: usize = 16;
 #[derive(Debug, Clone)]
 pub struct FittedPerson {
     pub(super) class: Class,
+    pub(super) terms: Terms,
+}
+
+/// A fitted class with its id, ready for [`Recognizer::add`](super::Recognizer::add).
+pub struct PreparedPerson {
+    pub(super) class: PreparedClass,
     pub(super) terms: Terms,
 }
 

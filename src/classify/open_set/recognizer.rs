@@ -7,7 +7,7 @@ use ndarray::{ArrayView1, ArrayView2, Axis};
 use super::changes::{ChangeLog, Revision};
 use super::person::Terms;
 use super::poor_faces::{Poorness, poorness, shared_margin};
-use super::{Calibration, FittedPerson, ScoreRecipe, StrangerRate};
+use super::{Calibration, FittedPerson, PreparedPerson, ScoreRecipe, StrangerRate};
 use crate::classify::{ClassId, Classifier, Ranked, Settings, ShortlistSize, squared_distance};
 
 /// Two vectors are one picture within this share of the calibrated spread of one sitting.
@@ -96,9 +96,19 @@ impl Recognizer {
 
     /// Adds a person, or replaces the one with that id.
     pub fn insert(&mut self, id: ClassId, person: FittedPerson) {
-        self.classifier.insert(id, person.class);
-        self.terms.insert(id, person.terms);
-        self.changes.note(id);
+        self.add(self.prepare(id, person));
+    }
+
+    /// The slow half of [`Recognizer::insert`]. It changes nothing, so several threads can do it at once.
+    pub fn prepare(&self, id: ClassId, person: FittedPerson) -> PreparedPerson {
+        PreparedPerson { class: self.classifier.prepare(id, person.class), terms: person.terms }
+    }
+
+    /// The other half, for a person whom a recognizer with the same calibration has prepared.
+    pub fn add(&mut self, PreparedPerson { class, terms }: PreparedPerson) {
+        self.terms.insert(class.id, terms);
+        self.changes.note(class.id);
+        self.classifier.add(class);
     }
 
     /// Removes a person, if they are there.

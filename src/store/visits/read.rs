@@ -6,7 +6,8 @@ use sqlx::any::AnyRow;
 use super::{Outcome, Retention, Visit, VisitFace, VisitTables, list, sql};
 use crate::id::{GalleryId, SubjectId};
 use crate::store::StoreError;
-use crate::store::read::floats;
+use crate::store::bulk::{self, Columns};
+use crate::store::read::pair;
 
 pub(super) const COLUMNS: &str = "id, gallery_id, camera, track, live, started, ended, subject_id, linked_id, \
     named, confirmed, group_id, liveness, pictured, quality, model, bytes, link_key";
@@ -45,7 +46,7 @@ impl VisitTables<'_> {
             list(ids)
         );
         self.all(sql(query), |row| {
-            let (features, geometry) = (floats(row, 1)?, floats(row, 2)?);
+            let (features, geometry) = (row.floats(1)?, row.floats(2)?);
             Ok(VisitFace { visit_id: row.try_get(0)?, features, geometry, image: row.try_get(3)? })
         })
         .await
@@ -54,10 +55,12 @@ impl VisitTables<'_> {
     /// The ids and features of those of these visits whose features `model` computed.
     pub async fn features(&mut self, ids: &[i64], model: &str) -> Result<Vec<(i64, Vec<f32>)>, StoreError> {
         let query = format!(
-            "SELECT id, features FROM visits JOIN visit_faces ON visit_id = id WHERE id IN {} AND model = $1",
+            "SELECT id, features, model FROM visits JOIN visit_faces ON visit_id = id WHERE id IN {}",
             list(ids)
         );
-        self.all(sql(query).bind(model.to_owned()), |row| Ok((row.try_get(0)?, floats(row, 1)?))).await
+        let face = |row: &dyn Columns| Ok(((row.integer(0)?, row.floats(1)?), row.text(2)?));
+        let faces = bulk::all(self.0, query, Vec::new(), face).await?;
+        Ok(faces.into_iter().filter(|(_, made_by)| made_by == model).map(|(face, _)| face).collect())
     }
 
     /// The next few visits of all galleries after the id `after`.
@@ -85,7 +88,7 @@ impl VisitTables<'_> {
         let query = format!(
             "SELECT id, pictured FROM visits WHERE gallery_id = {gallery} AND outcome IN ('unknown', 'spoof')"
         );
-        self.all(sql(query), pair).await
+        bulk::all(self.0, query, Vec::new(), pair).await
     }
 
     /// The ids of the unknown visits that are in one group with any of these, the latest first.
@@ -111,7 +114,7 @@ impl VisitTables<'_> {
              WHERE outcome = 'unknown' AND gallery_id + 0 = {gallery} AND group_id > {after}
              GROUP BY group_id ORDER BY group_id DESC LIMIT {limit}"
         );
-        self.all(sql(query), pair).await
+        bulk::all(self.0, query, Vec::new(), pair).await
     }
 
     /// The id of each visit that was given a subject's name, and whether a correction hides that name now.
@@ -159,7 +162,7 @@ impl VisitTables<'_> {
         let query = format!(
             "SELECT COUNT(*), CAST(COALESCE(SUM(bytes), 0) AS BIGINT) FROM visits WHERE gallery_id = {gallery}"
         );
-        Ok(self.all(sql(query), pair).await?.pop().unwrap_or_default())
+        Ok(bulk::all(self.0, query, Vec::new(), pair).await?.pop().unwrap_or_default())
     }
 
     /// How far back each gallery's history goes.
@@ -251,8 +254,4 @@ fn flag(row: &AnyRow, column: usize) -> sqlx::Result<bool> {
 
 fn number(row: &AnyRow) -> sqlx::Result<i64> {
     row.try_get(0)
-}
-
-fn pair(row: &AnyRow) -> sqlx::Result<(i64, i64)> {
-    Ok((row.try_get(0)?, row.try_get(1)?))
 }

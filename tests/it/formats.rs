@@ -1,13 +1,16 @@
-//! The stored formats after the first. Each pair of files in `tests/formats` is named after its schema, and
-//! never changes. They hold made-up people, and no face.
+//! The stored formats. Each pair of files in `tests/formats` is named after its schema, and never changes.
+//! They hold made-up people, and no face.
 
 use serde_json::json;
+use tempfile::TempDir;
 
 use crate::rig::project;
 use crate::support::postgres::on_both_databases;
-use crate::support::{Daemon, text};
+use crate::support::quick_gallery::samples;
+use crate::support::{Daemon, eventually, text};
 
 on_both_databases!(
+    a_first_format_backup_opens_whole,
     a_second_format_backup_opens_whole,
     a_backup_with_visits_and_ids_opens_whole,
     a_backup_with_cameras_opens_whole
@@ -17,6 +20,38 @@ on_both_databases!(
 const LAB_VIEWER: &str = "rlrc_96bbb33e0f4c4236f8f58ed473a5853066c6b823a80b6837aa1e8276c4481932";
 /// The token of an earlier gallery of that name.
 const FORMER_LAB_VIEWER: &str = "rlrc_e3ff27158c9bc19805eaf47715a43880e7c6f36542dc04cd43b0805adeb62fef";
+
+/// A daemon on a copy of a stored database, and the folder that holds the copy.
+fn daemon_on_copy_of(file: &str) -> (Daemon, TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    let copy = folder.path().join("rlrc.db");
+    std::fs::copy(project(file), &copy).unwrap();
+    (Daemon::with(&["--database", text(&copy), "--reset-admin-token"]), folder)
+}
+
+async fn assert_first_format_is_whole(daemon: &Daemon) {
+    const VIEWER: &str = "rlrc_65ef1b28aec47e020be5f17204e363520ba545eb100c849f1823838d83a53f8b";
+    let listed = daemon.json(&["subjects", "list", "--token", VIEWER]);
+    let listed = listed.iter().map(|row| (row["name"].as_str().unwrap(), row["samples"].as_u64().unwrap()));
+    assert!(listed.eq([("Person 000000", 2), ("李雷", 2)]));
+    let crops = samples(&daemon.client_as(VIEWER), "", "李雷").await.unwrap();
+    assert!(crops.iter().all(|sample| sample.crop.starts_with(b"P5 8 8") && sample.quality == 1.0));
+    let moved = async || Some(daemon.json(&["gallery", "list"])).filter(|rows| rows[0]["to_upgrade"] == 0);
+    let galleries = eventually("the gallery is on the daemon's network", moved).await;
+    assert!(galleries[0]["needs_refit"] == false && galleries[1]["features"] == "pixels");
+    assert!(daemon.json(&["audit"]).iter().any(|entry| entry["action"] == "rename-subject"));
+}
+
+async fn a_first_format_backup_opens_whole(daemon: Daemon) {
+    daemon.json(&["restore", text(&project("tests/formats/1.rlrc"))]);
+    assert_first_format_is_whole(&daemon).await;
+}
+
+#[tokio::test]
+async fn a_first_format_database_opens_whole() {
+    let (daemon, _folder) = daemon_on_copy_of("tests/formats/1.db");
+    assert_first_format_is_whole(&daemon).await;
+}
 
 fn assert_second_format_is_whole(daemon: &Daemon) {
     let samples = || {
@@ -46,17 +81,9 @@ async fn a_second_format_backup_opens_whole(daemon: Daemon) {
     assert_second_format_is_whole(&daemon);
 }
 
-/// Starts a daemon on a copy of a stored database, and checks it.
-fn check_database(file: &str, assert_whole: fn(&Daemon)) {
-    let folder = tempfile::tempdir().unwrap();
-    let copy = folder.path().join("rlrc.db");
-    std::fs::copy(project(file), &copy).unwrap();
-    assert_whole(&Daemon::with(&["--database", text(&copy), "--reset-admin-token"]));
-}
-
 #[test]
 fn a_second_format_database_opens_whole() {
-    check_database("tests/formats/2.db", assert_second_format_is_whole);
+    assert_second_format_is_whole(&daemon_on_copy_of("tests/formats/2.db").0);
 }
 
 /// The site of schema 4 is that of schema 2, with a person's details, a token that expires, and a history.
@@ -88,7 +115,7 @@ async fn a_backup_with_visits_and_ids_opens_whole(daemon: Daemon) {
 
 #[test]
 fn a_database_of_the_fourth_schema_opens_whole() {
-    check_database("tests/formats/4.db", assert_fourth_schema_is_whole);
+    assert_fourth_schema_is_whole(&daemon_on_copy_of("tests/formats/4.db").0);
 }
 
 /// The site of schema 5 is that of schema 4, with two managed cameras. Between them they have most settings.
@@ -127,5 +154,5 @@ async fn a_backup_with_cameras_opens_whole(daemon: Daemon) {
 
 #[test]
 fn a_database_of_the_fifth_schema_opens_whole() {
-    check_database("tests/formats/5.db", assert_fifth_schema_is_whole);
+    assert_fifth_schema_is_whole(&daemon_on_copy_of("tests/formats/5.db").0);
 }

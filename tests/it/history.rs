@@ -1,21 +1,21 @@
-//! Stored visits: what is kept, how it is found, and how it is erased.
+//! Stored visits: what is kept, for how long, and how it is found.
 
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use rlrc::proto::{self, Delivery, Frame, ListVisitsRequest, Visit, VisitQuery};
+use rlrc::proto::{self, Delivery, Frame, VisitQuery};
 use rlrc::store::backup::{BackupDecoder, BackupEncoder};
 use rlrc::store::rows::Record;
 use rlrc::store::visits;
 use serde_json::{Value, json};
 use sqlx::Connection;
 
-use crate::durability::{PIECE, count_on_disk};
 use crate::replicas::replicas;
 use crate::rig::project;
 use crate::support::camera::setup;
 use crate::support::faces::{self, A, B, C};
 use crate::support::postgres::{Postgres, on_both_databases};
+use crate::support::visits::{history, page, pass, summary};
 use crate::support::{Camera, Daemon, eventually, fallback, text};
 
 on_both_databases!(
@@ -26,32 +26,6 @@ on_both_databases!(
     a_backup_holds_the_history_only_when_asked,
     the_oldest_visits_make_room,
 );
-
-/// One person passes one camera.
-async fn pass(daemon: &Daemon, camera: &str, person: u32) {
-    let mut camera = Camera::open(&daemon.client(), camera).await;
-    camera.watch(&[person]).await;
-    camera.finish();
-    assert_eq!(camera.next().await.unwrap(), None);
-}
-
-fn history(daemon: &Daemon, flags: &[&str]) -> Vec<Value> {
-    daemon.json(&[&["history"], flags].concat())
-}
-
-/// Each visit as "subject@camera", the latest first.
-fn summary(daemon: &Daemon, flags: &[&str]) -> String {
-    let word = |row: &Value| {
-        format!("{}@{}", row["subject"].as_str().unwrap_or("?"), row["camera"].as_str().unwrap())
-    };
-    Vec::from_iter(history(daemon, flags).iter().map(word)).join(" ")
-}
-
-async fn page(daemon: &Daemon, query: VisitQuery) -> (Vec<Visit>, String) {
-    let request = ListVisitsRequest { gallery: String::new(), query: Some(query) };
-    let page = daemon.client().history().list_visits(request).await.unwrap().into_inner();
-    (page.visits, page.next_page_token)
-}
 
 fn records(daemon: &Daemon, flags: &[&str]) -> Vec<Record> {
     daemon.json(&[&["backup", text(&daemon.path("backup"))], flags].concat());
@@ -282,59 +256,6 @@ async fn attendance_is_right_across_midnight_and_a_change_of_the_clocks(daemon: 
     // A visit is listed on every day that it reaches into, however long before it began.
     let on = |day| history(&daemon, &["--time-zone", "Europe/Berlin", "--since", day, "--until", day]).len();
     assert_eq!(["2026-03-29", "2026-10-24", "2026-10-25", "2026-10-26"].map(on), [2, 1, 2, 0]);
-}
-
-/// Pieces from all over the crops of the visits to `camera`.
-async fn traces(daemon: &Daemon, camera: &str) -> Vec<Vec<u8>> {
-    let (visits, _) =
-        page(daemon, VisitQuery { camera: camera.into(), crops: true, ..Default::default() }).await;
-    // Pieces of a JPEG's header, and of a plain background, are the same in every crop.
-    let pieces = visits
-        .iter()
-        .flat_map(|visit| visit.crop[visit.crop.len() / 3..][..visit.crop.len() / 3].chunks_exact(PIECE));
-    let traces = Vec::from_iter(pieces.map(<[u8]>::to_vec));
-    assert!(count_on_disk(&daemon.path("data"), &traces) > traces.len() / 2);
-    traces
-}
-
-/// The `traces` that no stored visit's crop holds. The others are rightly on the disk until that crop goes.
-async fn unshared(daemon: &Daemon, traces: &[Vec<u8>]) -> Vec<Vec<u8>> {
-    let (kept, _) = page(daemon, VisitQuery { crops: true, ..Default::default() }).await;
-    let is_kept = |piece: &Vec<u8>| kept.iter().any(|visit| visit.crop.windows(PIECE).any(|at| at == piece));
-    let own = Vec::from_iter(traces.iter().filter(|piece| !is_kept(piece)).cloned());
-    assert!(own.len() * 10 > traces.len() * 9, "only {} of {} pieces are gone", own.len(), traces.len());
-    own
-}
-
-#[tokio::test]
-async fn deletion_and_expiry_leave_neither_name_nor_crop_on_the_disk() {
-    const NAME: &str = "Annabel Traceabl";
-    let (daemon, mut all) = (Daemon::start(), Vec::new());
-    pass(&daemon, "before", A).await;
-    daemon.enroll(NAME, A).await;
-    for (camera, person) in [("after", A), ("deleted", B), ("expired", C)] {
-        pass(&daemon, camera, person).await;
-    }
-    for camera in ["before", "after", "deleted", "expired"] {
-        all.push(traces(&daemon, camera).await);
-    }
-    let left = |traces: &[Vec<u8>]| count_on_disk(&daemon.path("data"), traces);
-    assert_eq!((summary(&daemon, &["--camera", "before"]), left(&[NAME.into()])), ("?@before".into(), 1));
-
-    daemon.json(&["subjects", "delete", NAME]);
-    let (before, after) = (unshared(&daemon, &all[0]).await, unshared(&daemon, &all[1]).await);
-    assert_eq!([left(&[NAME.into()]), left(&before), left(&after)], [0; 3]);
-    assert_eq!(summary(&daemon, &[]), "?@expired ?@deleted");
-    history(&daemon, &["delete", &history(&daemon, &["--camera", "deleted"])[0]["id"].to_string()]);
-    assert!(left(&unshared(&daemon, &all[2]).await) == 0 && left(&all[3]) > 0);
-    history(&daemon, &["retention", "--max-age", "1s"]);
-    eventually("the last visit expires", async || (left(&all[3]) == 0).then_some(())).await;
-    assert_eq!(left(&all.concat()), 0);
-    assert_eq!(summary(&daemon, &[]), "");
-
-    history(&daemon, &["retention", "--max-age", "0s"]);
-    pass(&daemon, "unkept", B).await;
-    assert_eq!(summary(&daemon, &[]), "");
 }
 
 async fn the_oldest_visits_make_room(daemon: Daemon) {

@@ -2,6 +2,7 @@
 
 mod access;
 mod accuracy;
+mod backups;
 mod cameras;
 mod commands;
 mod compreface;
@@ -10,6 +11,7 @@ mod corrections;
 mod deploy;
 mod dlib;
 mod durability;
+mod erasure;
 mod eval;
 mod formats;
 mod frigate;

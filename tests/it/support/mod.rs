@@ -7,6 +7,9 @@ pub mod fallback;
 pub mod footage;
 pub mod own_pack;
 pub mod postgres;
+pub mod quick_gallery;
+pub mod traces;
+pub mod visits;
 pub mod webcam;
 
 use std::path::{Path, PathBuf};

@@ -22,7 +22,7 @@ use crate::name::Name;
 use crate::store::backup::{BackupDecoder, BackupError};
 use crate::store::rows::Record;
 use crate::store::visits::Retention;
-use crate::store::{BackupSurvey, Renumbering, Spool, StoreError};
+use crate::store::{BackupSurvey, Renumbering, Spool, Store, StoreError};
 use crate::vision::Extractor;
 
 /// What arrives is checked and spooled in blocks of at least this many bytes.
@@ -53,7 +53,7 @@ impl Backups {
         }?;
         let restored = self.replica.change(caller, Action::Restore, "", async |change| {
             check_replaceable(&change.before, replace)?;
-            backup.store(change).await
+            backup.store(&self.replica.store, change).await
         });
         let galleries = &restored.await?.after.galleries;
         let subjects = galleries.iter().map(|gallery| gallery.subject_count()).sum();
@@ -108,25 +108,21 @@ impl IncomingBackup {
         .await?
     }
 
-    async fn store(self, change: &mut Change) -> Result<(), Error> {
-        let Self { mut decoder, survey, mut spool } = self;
+    async fn store(self, store: &Store, change: &mut Change) -> Result<(), Error> {
+        let Self { decoder, survey, spool } = self;
         let first_format = survey.first_format;
         let mut renumbering = Renumbering::new(survey, &mut change.writer, gallery::DEFAULT).await?;
-        for id in Vec::from_iter(change.before.galleries.iter().map(|gallery| gallery.id)) {
-            change.writer.delete_gallery(id).await?;
-        }
-        loop {
-            let records;
-            (records, decoder, spool) = compute(move || {
-                let records = spool.read().map(|block| block.map(|block| decoder.push(&block)));
-                (records, decoder, spool)
-            })
-            .await?;
-            let Some(records) = records.map_err(spool_error)? else { break };
-            insert(change, &mut renumbering, records?).await.map_err(|error| match error {
+        store.clear_galleries(&mut change.writer, spool.bytes()).await?;
+        // Each block is decoded while the one before it is stored.
+        let mut next = read_block(decoder, spool).await?;
+        while let Some((records, decoder, spool)) = next {
+            let (read, inserted) =
+                tokio::join!(read_block(decoder, spool), insert(change, &mut renumbering, records));
+            inserted.map_err(|error| match error {
                 StoreError::Inconsistent => Error::from(UNSOUND),
                 other => other.into(),
             })?;
+            next = read?;
         }
         keep_cameras(change).await?;
         // The release that wrote such a file kept faces for an hour, and its galleries go on doing so.
@@ -136,6 +132,18 @@ impl IncomingBackup {
         }
         Ok(())
     }
+}
+
+/// The records that the spool's next block completes, with what it takes to read on. `None` at the end.
+async fn read_block(
+    mut decoder: BackupDecoder,
+    mut spool: Spool,
+) -> Result<Option<(Vec<Record>, BackupDecoder, Spool)>, Error> {
+    compute(move || {
+        let Some(block) = spool.read().map_err(spool_error)? else { return Ok(None) };
+        Ok(Some((decoder.push(&block)?, decoder, spool)))
+    })
+    .await?
 }
 
 async fn insert(

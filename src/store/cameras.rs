@@ -47,7 +47,7 @@ impl Store {
     /// When a camera last refused its password.
     pub async fn last_refusal(&self, name: &str) -> Result<Option<i64>, StoreError> {
         let query = sqlx::query_scalar("SELECT refused FROM cameras WHERE name = $1 AND refused IS NOT NULL");
-        within(ANSWER_TIMEOUT, query.bind(name.to_owned()).fetch_optional(&self.pool)).await
+        within(ANSWER_TIMEOUT, query.bind(name.to_owned()).fetch_optional(&*self.pool.read().await)).await
     }
 
     /// Notes that a camera refused its password at `time`, unless it has been changed since `changed`. This
@@ -55,6 +55,6 @@ impl Store {
     pub async fn note_refusal(&self, name: &str, changed: i64, time: i64) -> Result<(), StoreError> {
         let statement = sqlx::query("UPDATE cameras SET refused = $1 WHERE name = $2 AND changed = $3");
         let statement = statement.bind(time).bind(name.to_owned()).bind(changed);
-        within(ANSWER_TIMEOUT, statement.execute(&self.pool)).await.map(drop)
+        within(ANSWER_TIMEOUT, statement.execute(&*self.pool.read().await)).await.map(drop)
     }
 }

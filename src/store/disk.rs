@@ -9,6 +9,7 @@
 use std::fs::File;
 use std::io;
 
+use parking_lot::Mutex;
 use rustix::fs::{FallocateFlags, fallocate, fstatvfs};
 use rustix::io::Errno;
 
@@ -25,18 +26,19 @@ const STEP_BYTES: u64 = 64 << 10;
 pub struct DiskSpace {
     /// Closing any descriptor of a file drops the process's locks on it, SQLite's among them, so
     /// this one stays open as long as the database does.
-    pub database: File,
+    pub database: Mutex<File>,
     pub reserve: File,
 }
 
 impl DiskSpace {
     /// Makes sure that the database file can grow to `bytes`.
     pub fn claim(&self, bytes: u64) -> Result<(), StoreError> {
-        let size = self.database.metadata().map_or(0, |metadata| metadata.len());
+        let database = self.database.lock();
+        let size = database.metadata().map_or(0, |metadata| metadata.len());
         if bytes <= size {
             return Ok(());
         }
-        match fallocate(&self.database, FallocateFlags::KEEP_SIZE, size, bytes - size) {
+        match fallocate(&*database, FallocateFlags::KEEP_SIZE, size, bytes - size) {
             Err(Errno::NOSPC | Errno::DQUOT) => Err(StoreError::Full),
             // SQLite meets and reports any other fault of the disk when it writes.
             _ => Ok(()),

@@ -44,6 +44,14 @@ pub enum StoreError {
 }
 
 impl StoreError {
+    /// The error for a file beside the database that could not be written.
+    pub(super) fn from_disk(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::Full,
+            _ => Self::Unwritable(error.to_string()),
+        }
+    }
+
     /// The error that one of SQLite's result codes stands for.
     pub(super) fn from_sqlite(code: i32, message: String) -> Self {
         // An extended result code holds the primary one in its low byte.

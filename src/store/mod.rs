@@ -9,11 +9,13 @@ mod bulk;
 mod cameras;
 mod disk;
 mod error;
+mod files;
 mod insert;
 mod location;
 mod postgres;
 mod read;
 mod renumber;
+mod replacement;
 pub mod roster;
 pub mod rows;
 mod schema;
@@ -26,6 +28,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use sqlx::AnyPool;
+use sqlx::any::AnyPoolOptions;
+use tokio::sync::RwLock;
 
 pub use error::StoreError;
 pub use location::Location;
@@ -33,6 +37,8 @@ pub use read::Reader;
 pub use renumber::{BackupSurvey, Renumbering};
 pub use spool::Spool;
 pub use write::Writer;
+
+use crate::id::GalleryId;
 
 /// One each for a change, a catch-up and a backup, and a few for listings.
 const MAX_CONNECTIONS: u32 = 6;
@@ -44,7 +50,8 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// An open database.
 pub struct Store {
-    pool: AnyPool,
+    /// It is locked for writing only while a restore replaces the SQLite file.
+    pool: RwLock<AnyPool>,
     backend: Backend,
     scratch_folder: PathBuf,
 }
@@ -63,19 +70,11 @@ impl Store {
             Location::Sqlite(path) => Backend::Sqlite(sqlite::DatabaseFile::claim(path).await?),
             Location::Postgres(url) => Backend::Postgres(postgres::Server::new(url.clone())),
         };
-        let (options, settings) = match &backend {
-            Backend::Sqlite(_) => (sqlite::pool_options(), sqlite::SETTINGS),
-            Backend::Postgres(server) => (server.pool_options(), postgres::SETTINGS),
+        let options = match &backend {
+            Backend::Sqlite(_) => sqlite::pool_options(),
+            Backend::Postgres(server) => server.pool_options(),
         };
-        let pool = options
-            .max_connections(MAX_CONNECTIONS)
-            .acquire_timeout(ANSWER_TIMEOUT)
-            .test_before_acquire(false)
-            .after_connect(move |connection, _| {
-                Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })
-            })
-            .connect_with(location.options())
-            .await?;
+        let pool = options.connect_with(location.options()).await?;
         schema::migrate(&pool, &location, schema::MIGRATIONS).await?;
         if let Backend::Sqlite(file) = &backend {
             file.mark_created()?;
@@ -84,7 +83,7 @@ impl Store {
             Location::Sqlite(path) => path.parent().unwrap_or(path).to_owned(),
             Location::Postgres(_) => std::env::temp_dir(),
         };
-        Ok(Self { pool, backend, scratch_folder })
+        Ok(Self { pool: RwLock::new(pool), backend, scratch_folder })
     }
 
     /// Where a large temporary file belongs: beside an SQLite database, or else in the system's folder.
@@ -101,17 +100,38 @@ impl Store {
     pub async fn read(&self) -> Result<Reader, StoreError> {
         let begin =
             if self.is_shared() { "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY" } else { "BEGIN" };
-        Ok(Reader::new(self.pool.begin_with(begin).await?))
+        self.begin(begin).await
     }
 
     /// Starts a change, waiting for any other to end. Dropping it undoes it.
     pub async fn write(&self) -> Result<Writer, StoreError> {
         // Otherwise the retry of a deletion that could not be erased would be told that it is done.
         if let Backend::Sqlite(file) = &self.backend {
-            file.retry_failed_erasure(&self.pool).await?;
+            file.retry_failed_erasure(&*self.pool.read().await).await?;
         }
-        let begin = if self.is_shared() { "BEGIN" } else { "BEGIN IMMEDIATE" };
-        Writer::begin(Reader::new(self.pool.begin_with(begin).await?)).await
+        Writer::begin(self.begin_writing().await?).await
+    }
+
+    async fn begin_writing(&self) -> Result<Reader, StoreError> {
+        self.begin(if self.is_shared() { "BEGIN" } else { "BEGIN IMMEDIATE" }).await
+    }
+
+    async fn begin(&self, statement: &'static str) -> Result<Reader, StoreError> {
+        Ok(Reader::new(self.pool.read().await.begin_with(statement).await?))
+    }
+
+    /// Erases every gallery and all in it, to make way for a backup of `backup_bytes`. The change must have
+    /// written nothing yet.
+    pub async fn clear_galleries(&self, writer: &mut Writer, backup_bytes: u64) -> Result<(), StoreError> {
+        if let Backend::Sqlite(file) = &self.backend
+            && let Some(replacement) = file.spare.begin_replacement(backup_bytes).await?
+        {
+            return writer.move_to(replacement).await;
+        }
+        for gallery in writer.galleries().await? {
+            writer.delete_gallery(GalleryId(gallery.id)).await?;
+        }
+        Ok(())
     }
 
     /// Makes a change durable, with `entry` as its record, and tells the other replicas. With SQLite,
@@ -127,7 +147,8 @@ impl Store {
     /// daemon calls this every second, between changes.
     pub async fn finish_erasing(&self) {
         if let Backend::Sqlite(file) = &self.backend {
-            _ = file.empty_log(&self.pool).await;
+            _ = file.spare.erase().await;
+            _ = file.empty_log(&*self.pool.read().await).await;
         }
     }
 
@@ -142,8 +163,19 @@ impl Store {
 
     /// Waits for the calls in progress and closes the database.
     pub async fn close(&self) {
-        self.pool.close().await;
+        self.pool.read().await.close().await;
     }
+}
+
+/// What the pools of both databases have in common. Each new connection runs `settings`.
+fn pool_options(settings: &'static str) -> AnyPoolOptions {
+    AnyPoolOptions::new()
+        .max_connections(MAX_CONNECTIONS)
+        .acquire_timeout(ANSWER_TIMEOUT)
+        .test_before_acquire(false)
+        .after_connect(move |connection, _| {
+            Box::pin(async move { sqlx::raw_sql(settings).execute(connection).await.map(drop) })
+        })
 }
 
 /// Gives up on a database that does not answer within `limit`.

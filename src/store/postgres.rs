@@ -14,7 +14,7 @@ use super::{StoreError, Writer};
 
 /// Run on each new connection, so that a replica that vanishes in the middle of a change does not
 /// block the others for ever.
-pub const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '2min'";
+const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '2min'";
 /// A connection is replaced at this age, in case its address has moved to another server.
 const MAX_CONNECTION_AGE: Duration = Duration::from_secs(5 * 60);
 /// The channel on which changes are announced.
@@ -39,7 +39,7 @@ impl Server {
     /// server the address leads to by then.
     pub fn pool_options(&self) -> AnyPoolOptions {
         let demoted = self.demoted.clone();
-        AnyPoolOptions::new().max_lifetime(MAX_CONNECTION_AGE).before_acquire(move |connection, _| {
+        super::pool_options(SETTINGS).max_lifetime(MAX_CONNECTION_AGE).before_acquire(move |connection, _| {
             let demoted = demoted.clone();
             Box::pin(async move {
                 let query = "SELECT current_setting('transaction_read_only') = 'off'";

@@ -54,15 +54,16 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let location = Location::Sqlite(folder.path().join("a b?c#%.db"));
         let store = Store::open(location.clone()).await.unwrap();
-        let version = async || sqlx::query_scalar::<_, i64>(VERSION).fetch_one(&store.pool).await.unwrap();
+        let pool = store.pool.read().await.clone();
+        let version = async || sqlx::query_scalar::<_, i64>(VERSION).fetch_one(&pool).await.unwrap();
         let known = MIGRATIONS.len() as i64;
         let good = "ALTER TABLE galleries ADD COLUMN note TEXT";
 
         let failing = [MIGRATIONS, &[good, "ALTER TABLE missing ADD COLUMN note TEXT"]].concat();
-        assert!(migrate(&store.pool, &location, &failing).await.is_err());
+        assert!(migrate(&pool, &location, &failing).await.is_err());
         assert_eq!(version().await, known);
 
-        migrate(&store.pool, &location, &[MIGRATIONS, &[good]].concat()).await.unwrap();
+        migrate(&pool, &location, &[MIGRATIONS, &[good]].concat()).await.unwrap();
         assert_eq!(version().await, known + 1);
         assert_eq!(store.read().await.unwrap().galleries().await.unwrap()[0].name, "default");
 

@@ -37,6 +37,11 @@ impl Spool {
         self.file.write_all(&block)
     }
 
+    /// About how many bytes it holds.
+    pub fn bytes(&self) -> u64 {
+        self.lengths.iter().map(|&length| length as u64).sum()
+    }
+
     /// The next block, from the first on, or `None` after the last. It may wait for the disk.
     pub fn read(&mut self) -> io::Result<Option<Vec<u8>>> {
         let Some(&length) = self.lengths.get(self.blocks_read) else { return Ok(None) };

@@ -1,25 +1,27 @@
 //! What only the SQLite file needs: one owner, a check before the first write, and erasure.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io;
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use sqlx::any::AnyPoolOptions;
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection};
+use tokio::sync::{RwLock, RwLockWriteGuard};
 
 use super::disk::DiskSpace;
+use super::files::{blocking, private_file, sync_folder_of, with_suffix};
+use super::replacement::{Replacement, SpareFile};
 use super::rows::AuditEntry;
-use super::{StoreError, Writer, schema};
+use super::{Location, StoreError, WRITE_TIMEOUT, Writer, schema, within};
 
 /// Run on each new connection. The page size counts only for a new file; see [`PADDING`].
 ///
 /// `cache_spill` keeps a change of up to 16 MiB in memory until its commit, which is when disk space
 /// is found for it.
-pub const SETTINGS: &str = "
+const SETTINGS: &str = "
     PRAGMA page_size = 512;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
@@ -45,15 +47,21 @@ const MAX_CHECKED_BYTES: u64 = 256 << 20;
 const PAGE_BYTES: u64 = 512;
 /// More than the audit entry, which is the last thing that a change writes, can add to the file.
 const AUDIT_ENTRY_BYTES: u64 = 16 << 10;
+/// How long new readers are held back so that the others can end, and then how long they are let through.
+const DRAIN_PERIOD: Duration = Duration::from_millis(500);
+/// How often the readers are counted meanwhile.
+const DRAIN_POLL_PERIOD: Duration = Duration::from_millis(5);
 
 /// A pool whose connections are all opened at the start and stay, since a disk that has become full or
 /// read-only allows no new ones.
 pub fn pool_options() -> AnyPoolOptions {
-    AnyPoolOptions::new().min_connections(super::MAX_CONNECTIONS).max_lifetime(None)
+    super::pool_options(SETTINGS).min_connections(super::MAX_CONNECTIONS).max_lifetime(None)
 }
 
 /// A database file that this process alone uses, for as long as this lives.
 pub struct DatabaseFile {
+    pub spare: SpareFile,
+    location: Location,
     /// This file exists from before the database does until the database has its tables. It tells a
     /// first start that was cut short from a database that has lost its content.
     creation_marker: PathBuf,
@@ -93,7 +101,7 @@ impl DatabaseFile {
         })?;
         let reserve = private_file(&with_suffix(&real_path, ".reserve")).map_err(open_error)?;
         let size = database.metadata().map_err(open_error)?.len();
-        let space = Arc::new(DiskSpace { database, reserve });
+        let space = Arc::new(DiskSpace { database: Mutex::new(database), reserve });
         // Opening a database takes a little room too.
         _ = space.release_reserve();
         // SQLite must not open an empty file: it would delete the log, which may hold all that is left.
@@ -103,7 +111,8 @@ impl DatabaseFile {
         }
         // The previous run may have been killed between a deletion and the emptying of the log.
         let log = Mutex::new(if has_tables { Log::HoldsDeleted } else { Log::Clean });
-        Ok(Self { creation_marker, space, log, _lock: lock })
+        let (spare, location) = (SpareFile::beside(&real_path), Location::Sqlite(path.to_owned()));
+        Ok(Self { spare, location, creation_marker, space, log, _lock: lock })
     }
 
     /// Notes that the database has its tables, so that it is never again taken for a new one.
@@ -119,14 +128,31 @@ impl DatabaseFile {
     /// Commits a change, and erases from the disk whatever it removed.
     pub async fn commit(
         &self,
-        pool: &AnyPool,
+        pool: &RwLock<AnyPool>,
         mut writer: Writer,
         entry: &AuditEntry,
     ) -> Result<(), StoreError> {
+        if let Some(replacement) = writer.replacement.take() {
+            writer.commit(entry).await?;
+            self.replace(pool, replacement.finish().await?).await?;
+            return self.spare.erase().await.map_err(|cause| StoreError::NotErased(Box::new(cause)));
+        }
         let erases = writer.erases();
         self.prepare_commit(writer.connection(), erases).await?;
         writer.commit(entry).await?;
-        self.finish_commit(pool, erases).await
+        self.finish_commit(&*pool.read().await, erases).await
+    }
+
+    /// Closes the database, puts a finished replacement in its place, and opens whichever is there then.
+    async fn replace(&self, pool: &RwLock<AnyPool>, replacement: Replacement) -> Result<(), StoreError> {
+        let mut pool =
+            within(WRITE_TIMEOUT, async { Ok::<_, StoreError>(lock_when_idle(pool).await) }).await?;
+        pool.close().await;
+        let outcome = replacement.take_over().await.map(|file| *self.space.database.lock() = file);
+        // If the disk fails just now, each later call tries to connect, and reports why it cannot.
+        let connected = pool_options().connect_with(self.location.options()).await;
+        *pool = connected.unwrap_or_else(|_| pool_options().connect_lazy_with(self.location.options()));
+        outcome
     }
 
     /// Finds the disk space for the transaction on `connection`, which is about to be committed.
@@ -154,8 +180,9 @@ impl DatabaseFile {
         Ok(())
     }
 
-    /// Fails while the disk keeps something that was deleted in the log.
+    /// Fails while the disk keeps something that was deleted in the log or in the spare file.
     pub async fn retry_failed_erasure(&self, pool: &AnyPool) -> Result<(), StoreError> {
+        self.spare.erase().await?;
         let stuck = *self.log.lock() == Log::Stuck;
         if stuck { self.empty_log(pool).await } else { Ok(()) }
     }
@@ -191,27 +218,28 @@ impl DatabaseFile {
         Ok(busy.map(drop)?)
     }
 
-    /// Calls the file system on a thread that may block.
     async fn with_space<T: Send + 'static>(&self, work: impl FnOnce(&DiskSpace) -> T + Send + 'static) -> T {
         let space = self.space.clone();
-        tokio::task::spawn_blocking(move || work(&space))
-            .await
-            .expect("calls to the file system do not panic")
+        blocking(move || work(&space)).await
     }
 }
 
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}
-
-fn private_file(path: &Path) -> io::Result<File> {
-    OpenOptions::new().create(true).append(true).mode(0o600).open(path)
-}
-
-fn sync_folder_of(path: &Path) -> io::Result<()> {
-    File::open(path.parent().unwrap_or(path))?.sync_all()
+/// Locks the pool at a moment when none of its connections is in use. A long reader, such as a backup, does not
+/// keep the others waiting until it ends.
+async fn lock_when_idle(pool: &RwLock<AnyPool>) -> RwLockWriteGuard<'_, AnyPool> {
+    loop {
+        let locked = pool.write().await;
+        let drained = async {
+            while locked.num_idle() < locked.size() as usize {
+                tokio::time::sleep(DRAIN_POLL_PERIOD).await;
+            }
+        };
+        if tokio::time::timeout(DRAIN_PERIOD, drained).await.is_ok() {
+            return locked;
+        }
+        drop(locked);
+        tokio::time::sleep(DRAIN_PERIOD).await;
+    }
 }
 
 /// Checks that a database is sound and is ours. Returns whether it has any table.

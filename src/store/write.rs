@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::insert::{self, blob};
 use super::read::{Reader, Statement};
+use super::replacement::Replacement;
 use super::rows::{AuditEntry, Record, Subject, Token};
 use super::{StoreError, WRITE_TIMEOUT, within};
 use crate::id::{GalleryId, SampleId, SubjectId};
@@ -19,13 +20,22 @@ pub struct Writer {
     version: i64,
     next_id: i64,
     erases: bool,
+    /// The new SQLite file that the change is made in, if it is not made in place.
+    pub(super) replacement: Option<Replacement>,
 }
 
 impl Writer {
     pub(super) async fn begin(mut reader: Reader) -> Result<Self, StoreError> {
         let query = sqlx::query_as("UPDATE site SET version = version + 1 RETURNING version, next_id");
         let (version, next_id) = query.fetch_one(reader.connection()).await?;
-        Ok(Self { reader, version, next_id, erases: false })
+        Ok(Self { reader, version, next_id, erases: false, replacement: None })
+    }
+
+    /// Makes the rest of the change in `replacement`, and leaves the database as it was.
+    pub(super) async fn move_to(&mut self, replacement: Replacement) -> Result<(), StoreError> {
+        std::mem::replace(&mut self.reader, replacement.begin().await?).end().await?;
+        self.replacement = Some(replacement);
+        self.run(sqlx::query("UPDATE site SET version = $1").bind(self.version)).await.map(drop)
     }
 
     /// The version that this change starts from.

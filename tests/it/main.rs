@@ -20,6 +20,7 @@ mod history;
 mod identities;
 mod imports;
 mod integrations;
+mod large_restores;
 mod layers;
 mod limits;
 mod liveness;

@@ -41,8 +41,7 @@ impl Reader {
 impl Store {
     /// Starts a batch. With SQLite, no change may be in progress.
     pub async fn begin_visits(&self) -> Result<VisitBatch, StoreError> {
-        let begin = if self.is_shared() { "BEGIN" } else { "BEGIN IMMEDIATE" };
-        let mut reader = Reader::new(self.pool.begin_with(begin).await?);
+        let mut reader = self.begin_writing().await?;
         if self.is_shared() {
             reader
                 .visits()
@@ -62,7 +61,7 @@ impl Store {
         };
         file.prepare_commit(reader.connection(), erases).await?;
         within(WRITE_TIMEOUT, reader.tx.commit()).await?;
-        file.finish_commit(&self.pool, erases).await
+        file.finish_commit(&*self.pool.read().await, erases).await
     }
 
     /// Makes a change wait for the batches of other replicas, and keeps new ones out until it ends.

@@ -124,6 +124,9 @@ def time_calls(visits: int, people: int, copies: int) -> dict[str, float]:
         for number in range(ROUNDS):
             call("ListVisits")
             call("SearchVisits", **search)
+            call("ListVisits", " that are unknown", query={"outcome": "VISIT_OUTCOME_UNKNOWN"})
+            call("ListStrangers")
+            call("DescribeHistory")
             call("ListSightings")
             call("ListAttendance", " for a day", first_day=day, last_day=day, time_zone="Europe/Berlin")
             call("GetRetention")
@@ -132,6 +135,7 @@ def time_calls(visits: int, people: int, copies: int) -> dict[str, float]:
             correction = call("RejectSighting", sighting_id=seen).correction.id
             call("ListCorrections", subject="signer")
             call("UndoCorrection", subject="signer", correction_id=correction)
+            call("EnrollSightings", subject="signer", sighting_ids=[seen])
             call("DeleteVisits", visit_ids=[UNKNOWN_EVERY * (number + 1)])
             first, second = f"Person {2 * number:06}", f"Person {2 * number + 1:06}"
             call("MergeSubjects", subject=first, into_subject=second, force=True)

@@ -2,10 +2,11 @@
 //! than a row does.
 
 use serde_json::json;
-use sqlx::AssertSqlSafe;
+use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::read::Statement;
 use super::rows::Record;
+use super::sqlite;
 
 const ROWS_PER_STATEMENT: usize = 32;
 
@@ -33,8 +34,11 @@ const TABLES: [(&str, &str); 10] = [
     ("cameras (name, gallery_id, changed, source, settings)", ""),
 ];
 
-/// The statements that add `records`. Audit entries get `version`.
-pub fn statements(records: Vec<Record>, version: i64) -> Vec<Statement> {
+/// The statements that add `records` through `connection`. Audit entries get `version`.
+pub fn statements(records: Vec<Record>, version: i64, connection: &AnyConnection) -> Vec<Statement> {
+    // To bind a numbered parameter, SQLite searches through all of them.
+    let numbered = !sqlite::is_connection(connection);
+    let place = |number: usize| if numbered { format!("${number}") } else { "?".to_owned() };
     let mut by_table: [Vec<Record>; TABLES.len()] = Default::default();
     for record in records {
         by_table[table(&record)].push(record);
@@ -43,8 +47,7 @@ pub fn statements(records: Vec<Record>, version: i64) -> Vec<Statement> {
     for (records, (table, ending)) in by_table.into_iter().zip(TABLES) {
         let (mut records, columns) = (records.into_iter(), table.split(',').count());
         while let rows @ 1.. = records.len().min(ROWS_PER_STATEMENT) {
-            let row =
-                |row| Vec::from_iter((1..=columns).map(|n| format!("${}", row * columns + n))).join(", ");
+            let row = |row| Vec::from_iter((1..=columns).map(|n| place(row * columns + n))).join(", ");
             let places = Vec::from_iter((0..rows).map(row)).join("), (");
             let statement =
                 sqlx::query(AssertSqlSafe(format!("INSERT INTO {table} VALUES ({places}) {ending}")));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use sqlx::any::AnyPoolOptions;
 use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection};
+use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection, Database, Sqlite};
 use tokio::sync::{RwLock, RwLockWriteGuard};
 
 use super::disk::DiskSpace;
@@ -56,6 +56,11 @@ const DRAIN_POLL_PERIOD: Duration = Duration::from_millis(5);
 /// read-only allows no new ones.
 pub fn pool_options() -> AnyPoolOptions {
     super::pool_options(SETTINGS).min_connections(super::MAX_CONNECTIONS).max_lifetime(None)
+}
+
+/// Whether `connection` leads to SQLite.
+pub fn is_connection(connection: &AnyConnection) -> bool {
+    connection.backend_name() == Sqlite::NAME
 }
 
 /// A database file that this process alone uses, for as long as this lives.

@@ -63,7 +63,7 @@ impl Writer {
     /// already stays as it is.
     pub async fn insert(&mut self, records: Vec<Record>) -> Result<(), StoreError> {
         self.reserve_ids_through(records.iter().filter_map(Record::id).max().unwrap_or_default());
-        for statement in insert::statements(records, RESTORED) {
+        for statement in insert::statements(records, RESTORED, self.reader.connection()) {
             self.run(statement).await?;
         }
         Ok(())
@@ -159,7 +159,8 @@ impl Writer {
     }
 
     pub(super) async fn commit(mut self, entry: &AuditEntry) -> Result<(), StoreError> {
-        for statement in insert::statements(vec![Record::Audit(entry.clone())], self.version) {
+        let records = vec![Record::Audit(entry.clone())];
+        for statement in insert::statements(records, self.version, self.reader.connection()) {
             self.run(statement).await?;
         }
         self.run(sqlx::query("UPDATE site SET next_id = $1").bind(self.next_id)).await?;

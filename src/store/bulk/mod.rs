@@ -9,11 +9,11 @@ mod connection;
 mod jobs;
 mod read_ahead;
 
-use sqlx::{AnyConnection, AssertSqlSafe, Database, Sqlite};
+use sqlx::{AnyConnection, AssertSqlSafe};
 
 pub(super) use self::columns::Columns;
 pub(super) use self::jobs::allow_on_new_connections;
-use super::{READ_TIMEOUT, StoreError, within};
+use super::{READ_TIMEOUT, StoreError, sqlite, within};
 
 /// Every row of a query that changes nothing. `numbers` are its `$1`, `$2` and so on, which must first
 /// appear in that order. No user's text may be written into `query`.
@@ -23,7 +23,7 @@ pub(super) async fn all<T: Send + 'static>(
     numbers: Vec<i64>,
     convert: fn(&dyn Columns) -> sqlx::Result<T>,
 ) -> Result<Vec<T>, StoreError> {
-    if connection.backend_name() == Sqlite::NAME {
+    if sqlite::is_connection(connection) {
         let rows = jobs::run(connection, move |raw| raw.all(&query, &numbers, convert));
         return within(READ_TIMEOUT, rows).await?;
     }

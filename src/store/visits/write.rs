@@ -12,7 +12,7 @@ impl VisitTables<'_> {
     pub async fn insert(&mut self, visits: Vec<(Visit, VisitFace)>) -> Result<(), StoreError> {
         let records =
             visits.into_iter().flat_map(|(row, face)| [Record::Visit(row), Record::VisitFace(face)]);
-        for statement in insert::statements(records.collect(), 0) {
+        for statement in insert::statements(records.collect(), 0, self.0) {
             self.run(statement).await?;
         }
         Ok(())
@@ -99,7 +99,7 @@ impl VisitTables<'_> {
     /// Stores a gallery's settings.
     pub async fn set_retention(&mut self, row: Retention) -> Result<(), StoreError> {
         self.run(sql(format!("DELETE FROM retentions WHERE gallery_id = {}", row.gallery_id))).await?;
-        for statement in insert::statements(vec![Record::Retention(row)], 0) {
+        for statement in insert::statements(vec![Record::Retention(row)], 0, self.0) {
             self.run(statement).await?;
         }
         Ok(())

@@ -7,8 +7,10 @@ use anyhow::{Context, ensure};
 use super::output;
 use super::paths::ModelsDir;
 use crate::folders;
-use crate::models::{self, Fallbacks, INSTALL_STEPS, Sources};
-use crate::vision::{Choice, Models, Picture, RangeSurvey, Rotation, Source, Vision};
+use crate::models::{self, Fallbacks, INSTALL_STEPS, Pack, Sources};
+use crate::vision::{
+    Choice, Detection, DetectorSurvey, Models, Picture, RangeSurvey, Rotation, Source, Vision, VisionError,
+};
 
 /// The arguments of `rlrc models`.
 #[derive(clap::Args)]
@@ -40,6 +42,9 @@ enum Action {
     Ranges {
         /// A folder of photos, or of folders of photos
         photos: PathBuf,
+        /// Print the detector's ranges instead
+        #[arg(long)]
+        detector: bool,
         #[command(flatten)]
         models: ModelsDir,
     },
@@ -54,7 +59,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
             let fallbacks = if strict { Fallbacks::Refused } else { Fallbacks::Allowed };
             install(&models, &Sources { folder: from, hub, github }, fallbacks)
         }
-        Action::Ranges { photos, models } => ranges(&models, &photos),
+        Action::Ranges { photos, detector: false, models } => embedding_ranges(&models.pack()?, &photos),
+        Action::Ranges { photos, detector: true, models } => detector_ranges(&models.pack()?, &photos),
     }
 }
 
@@ -83,9 +89,24 @@ fn install(place: &ModelsDir, sources: &Sources, fallbacks: Fallbacks) -> anyhow
     Ok(())
 }
 
-fn ranges(place: &ModelsDir, folder: &Path) -> anyhow::Result<()> {
-    let pack = place.pack()?;
-    let (mut vision, mut survey) = (Vision::new(&Models::load(&pack)?)?, RangeSurvey::new(&pack)?);
+fn embedding_ranges(pack: &Pack, folder: &Path) -> anyhow::Result<()> {
+    let (mut vision, mut survey) = (Vision::new(&Models::load(pack)?)?, RangeSurvey::new(pack)?);
+    measure_faces(&mut vision, folder, |vision, photo, face| survey.add(&vision.chip(photo, face)?))?;
+    Ok(output::json_line(&survey.finish())?)
+}
+
+fn detector_ranges(pack: &Pack, folder: &Path) -> anyhow::Result<()> {
+    let (mut vision, mut survey) = (Vision::new(&Models::load(pack)?)?, DetectorSurvey::new(pack)?);
+    measure_faces(&mut vision, folder, |_, photo, _| survey.add(photo))?;
+    Ok(output::json_line(&survey.finish())?)
+}
+
+/// Calls `measure` for each photo in `folder` that shows a face.
+fn measure_faces(
+    vision: &mut Vision,
+    folder: &Path,
+    mut measure: impl FnMut(&mut Vision, &mut Picture, &Detection) -> Result<(), VisionError>,
+) -> anyhow::Result<()> {
     let mut photos = folders::files(folder)?;
     for person in folders::people(folder)? {
         photos.extend(folders::files(&person.folder)?);
@@ -95,7 +116,7 @@ fn ranges(place: &ModelsDir, folder: &Path) -> anyhow::Result<()> {
         let Some(face) = Choice::Center.pick(&vision.detect(&mut picture)?, &picture) else {
             return Ok(false);
         };
-        survey.add(&vision.chip(&mut picture, &face)?)?;
+        measure(vision, &mut picture, &face)?;
         Ok(true)
     };
     let mut any_face = false;
@@ -103,5 +124,5 @@ fn ranges(place: &ModelsDir, folder: &Path) -> anyhow::Result<()> {
         any_face |= add(photo).with_context(|| photo.display().to_string())?;
     }
     ensure!(any_face, "no photo of a face in {}", folder.display());
-    Ok(output::json_line(&survey.finish())?)
+    Ok(())
 }

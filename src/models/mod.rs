@@ -2,6 +2,7 @@
 //!
 //! [`install`] is the only code that downloads anything. Everything else reads a [`Pack`].
 
+mod channel_ranges;
 mod checkpoint;
 pub mod dlib;
 mod error;
@@ -20,6 +21,7 @@ mod resnet;
 mod staging;
 mod yunet;
 
+pub use channel_ranges::ChannelRanges;
 pub use error::PackError;
 pub use fetch::Sources;
 pub use install::{Fallbacks, INSTALL_STEPS, Installed, install};
@@ -31,4 +33,4 @@ pub use network::BuiltInNetwork;
 pub use pack::{DEFAULT_PACK, FallbacksInUse, Pack};
 pub use ranges::ActivationRanges;
 pub use resnet::with_activations_exposed;
-pub use yunet::{YUNET_HEAD_CHANNELS, YUNET_STRIDES};
+pub use yunet::{YUNET_SIDE_MULTIPLE, YUNET_STRIDES};

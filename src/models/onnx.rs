@@ -180,6 +180,18 @@ impl Graph {
         output.into()
     }
 
+    /// The node that takes `value`, unless none or several do.
+    pub fn only_user(&self, value: &String) -> Option<&Node> {
+        let mut users = self.nodes.iter().filter(|node| node.inputs.contains(value));
+        users.next().filter(|_| users.next().is_none())
+    }
+
+    /// One of a node's inputs, if it is a constant.
+    pub fn input_of(&self, node: &Node, place: usize) -> Option<&Tensor> {
+        let name = node.inputs.get(place)?;
+        self.constants.iter().find(|constant| constant.name == *name)
+    }
+
     /// Adds a constant, and returns its name.
     pub fn constant<T: Element>(&mut self, name: &str, shape: &[usize], values: &[T]) -> String {
         self.constants.push(Tensor {

@@ -6,8 +6,11 @@ use super::onnx::{Graph, Model, Node, Port};
 /// The sides, in input pixels, of the cells of the three outputs.
 pub const YUNET_STRIDES: [usize; 3] = [8, 16, 32];
 
+/// The input's width and height are multiples of this.
+pub const YUNET_SIDE_MULTIPLE: usize = 32;
+
 /// Each output holds two logits (class, object), a box (x, y, log width, log height) and five points.
-pub const YUNET_HEAD_CHANNELS: usize = 16;
+const YUNET_HEAD_CHANNELS: usize = 16;
 
 const HEADS: [&str; 4] = ["cls", "obj", "bbox", "kps"];
 

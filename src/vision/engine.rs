@@ -256,7 +256,7 @@ impl Vision {
         let (mut best, mut best_confidence) = (None, 0.0);
         for rotation in [Rotation::None, Rotation::Quarter, Rotation::Half, Rotation::ThreeQuarters] {
             let (mut turned, place) = surroundings.turned(rotation)?;
-            if let Some(found) = self.closer_look(&mut turned, &place)?
+            if let Some(found) = self.closer_look(&mut turned, &place, Effort::Still)?
                 && found.confidence > best_confidence
             {
                 best_confidence = found.confidence;
@@ -280,7 +280,7 @@ impl Vision {
         face: &Detection,
         effort: Effort,
     ) -> Result<[Point; 5]> {
-        if let Some(found) = self.closer_look(picture, &face.bounds)? {
+        if let Some(found) = self.closer_look(picture, &face.bounds, effort)? {
             return Ok(found.landmarks);
         }
         if matches!(self.detector, Detector::Yunet(_)) && !face.is_whole(picture) {
@@ -290,9 +290,15 @@ impl Vision {
     }
 
     /// YuNet's finest answer for the face at `place`. The cascade has nothing finer to give.
-    fn closer_look(&mut self, picture: &mut Picture, place: &Bounds) -> Result<Option<Detection>> {
+    fn closer_look(
+        &mut self,
+        picture: &mut Picture,
+        place: &Bounds,
+        effort: Effort,
+    ) -> Result<Option<Detection>> {
+        let search = if effort == Effort::Still { Search::Exact } else { Search::Close };
         let near = match self.detector {
-            Detector::Yunet(_) => self.detector.near(picture, place, Search::Close)?,
+            Detector::Yunet(_) => self.detector.near(picture, place, search)?,
             Detector::Cascade(_) => Vec::new(),
         };
         Ok(near.into_iter().find(|found| same_face(&found.bounds, place)))

@@ -34,4 +34,4 @@ pub use liveness::Finding;
 pub use network::Precision;
 pub use picture::{MAX_PIXELS, MAX_SIDE, Picture, PixelFormat, Planes, Rotation, Source, View};
 pub use quality::{Flaw, Quality};
-pub use ranges::RangeSurvey;
+pub use ranges::{DetectorSurvey, RangeSurvey};

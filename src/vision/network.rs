@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::View;
 #[cfg(target_arch = "x86_64")]
-use super::cnn::Cnn;
+use super::cnn::FloatCnn;
 use super::error::Result;
 use super::runtime::{InputFormat, Network, Runtime};
 
@@ -21,7 +21,7 @@ pub enum Precision {
 
 pub(super) enum SharedNetwork {
     #[cfg(target_arch = "x86_64")]
-    Own(Cnn),
+    Own(FloatCnn),
     Onnx(SessionPool),
 }
 
@@ -35,7 +35,7 @@ impl SharedNetwork {
     /// One of the installer's networks on our own layers, if they can run it on this processor.
     #[cfg(target_arch = "x86_64")]
     pub fn own(file: &Path, precision: Precision) -> Result<Option<Self>> {
-        let network = Cnn::new(&crate::models::onnx::Model::read(file)?.graph, precision);
+        let network = FloatCnn::new(&crate::models::onnx::Model::read(file)?.graph, precision);
         super::runtime::release_freed_memory();
         Ok(network.map(Self::Own))
     }

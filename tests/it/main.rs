@@ -53,3 +53,4 @@ mod tracking;
 mod upgrade;
 mod uploads;
 mod video;
+mod yunet;

@@ -2,22 +2,27 @@
 
 use std::arch::x86_64::*;
 
+use bytemuck::Pod;
+
+/// The bits that [`Simd::store_halves_as_bytes`] drops.
+pub const FRACTION_BITS: i32 = 3;
+
 /// An instruction set. A value exists only on a processor that has it, which makes the methods safe to call.
 ///
 /// They become single instructions only in code that is inlined into a function with the set's target features.
 /// So all that calls them is `#[inline(always)]`, and none of it is a closure.
 pub trait Simd: Copy {
-    /// The numbers in a vector.
+    /// The floats in a vector.
     const LANES: usize;
-    /// The highest byte that [`Simd::add_byte_products`] takes as `unsigned`.
-    const HIGHEST_BYTE: f32;
-    /// Floats, or the same bits taken as 32-bit integers or as groups of four bytes.
+    /// Without VNNI, each two products in [`Simd::add_byte_products`] must add up to a 16-bit integer.
+    const HAS_VNNI: bool;
+    /// Floats, or the same bits taken as 32-bit integers, as 16-bit *halves* or as bytes.
     type Vector: Copy;
 
     fn splat(self, value: f32) -> Self::Vector;
-    /// The first [`Simd::LANES`] of `values`.
-    fn load(self, values: &[f32]) -> Self::Vector;
-    fn store(self, vector: Self::Vector, values: &mut [f32]);
+    /// As many of the first `values` as fill a vector.
+    fn load<T: Pod>(self, values: &[T]) -> Self::Vector;
+    fn store<T: Pod>(self, vector: Self::Vector, values: &mut [T]);
     /// `a · b + c`.
     fn mul_add(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     fn min(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
@@ -36,6 +41,17 @@ pub trait Simd: Copy {
         signed: Self::Vector,
     ) -> Self::Vector;
     fn integers_to_floats(self, integers: Self::Vector) -> Self::Vector;
+    /// Shifts each integer right by its own number of bits, and stores the nearest half.
+    fn store_halves(self, integers: Self::Vector, shifts: Self::Vector, halves: &mut [i16]);
+    /// `sums + halves · fractions / 32,768`, rounded and clipped to halves.
+    fn add_half_products(
+        self,
+        sums: Self::Vector,
+        halves: Self::Vector,
+        fractions: Self::Vector,
+    ) -> Self::Vector;
+    /// Drops the [`FRACTION_BITS`] of each half, and stores the nearest unsigned byte.
+    fn store_halves_as_bytes(self, halves: Self::Vector, bytes: &mut [u8]);
 }
 
 /// AVX-512 with VNNI, its instruction for products of bytes.
@@ -48,7 +64,8 @@ pub struct Avx2<const VNNI: bool>(());
 
 impl Avx512 {
     pub fn detect() -> Option<Self> {
-        (is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vnni")).then_some(Self(()))
+        let basics = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw");
+        (basics && is_x86_feature_detected!("avx512vnni")).then_some(Self(()))
     }
 }
 
@@ -63,7 +80,7 @@ impl<const VNNI: bool> Avx2<VNNI> {
 // length that is read or written before its pointer is taken.
 impl Simd for Avx512 {
     const LANES: usize = 16;
-    const HIGHEST_BYTE: f32 = 255.0;
+    const HAS_VNNI: bool = true;
     type Vector = __m512;
 
     #[inline(always)]
@@ -72,13 +89,15 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
-    fn load(self, values: &[f32]) -> __m512 {
-        unsafe { _mm512_loadu_ps(values[..Self::LANES].as_ptr()) }
+    fn load<T: Pod>(self, values: &[T]) -> __m512 {
+        unsafe { _mm512_loadu_ps(values[..size_of::<Self::Vector>() / size_of::<T>()].as_ptr().cast()) }
     }
 
     #[inline(always)]
-    fn store(self, vector: __m512, values: &mut [f32]) {
-        unsafe { _mm512_storeu_ps(values[..Self::LANES].as_mut_ptr(), vector) }
+    fn store<T: Pod>(self, vector: __m512, values: &mut [T]) {
+        unsafe {
+            _mm512_storeu_ps(values[..size_of::<Self::Vector>() / size_of::<T>()].as_mut_ptr().cast(), vector)
+        }
     }
 
     #[inline(always)]
@@ -126,13 +145,37 @@ impl Simd for Avx512 {
     fn integers_to_floats(self, integers: __m512) -> __m512 {
         unsafe { _mm512_cvtepi32_ps(_mm512_castps_si512(integers)) }
     }
+
+    #[inline(always)]
+    fn store_halves(self, integers: __m512, shifts: __m512, halves: &mut [i16]) {
+        unsafe {
+            let shifted = _mm512_srav_epi32(_mm512_castps_si512(integers), _mm512_castps_si512(shifts));
+            _mm256_storeu_si256(halves[..Self::LANES].as_mut_ptr().cast(), _mm512_cvtsepi32_epi16(shifted));
+        }
+    }
+
+    #[inline(always)]
+    fn add_half_products(self, sums: __m512, halves: __m512, fractions: __m512) -> __m512 {
+        unsafe {
+            let products = _mm512_mulhrs_epi16(_mm512_castps_si512(halves), _mm512_castps_si512(fractions));
+            _mm512_castsi512_ps(_mm512_adds_epi16(_mm512_castps_si512(sums), products))
+        }
+    }
+
+    #[inline(always)]
+    fn store_halves_as_bytes(self, halves: __m512, bytes: &mut [u8]) {
+        unsafe {
+            let whole = _mm512_srai_epi16::<{ FRACTION_BITS as u32 }>(_mm512_castps_si512(halves));
+            let narrowed = _mm512_cvtusepi16_epi8(_mm512_max_epi16(whole, _mm512_setzero_si512()));
+            _mm256_storeu_si256(bytes[..2 * Self::LANES].as_mut_ptr().cast(), narrowed);
+        }
+    }
 }
 
 // SAFETY: as above.
 impl<const VNNI: bool> Simd for Avx2<VNNI> {
     const LANES: usize = 8;
-    /// Without VNNI, two products are summed in 16 bits, which larger bytes would overflow.
-    const HIGHEST_BYTE: f32 = if VNNI { 255.0 } else { 128.0 };
+    const HAS_VNNI: bool = VNNI;
     type Vector = __m256;
 
     #[inline(always)]
@@ -141,13 +184,15 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
     }
 
     #[inline(always)]
-    fn load(self, values: &[f32]) -> __m256 {
-        unsafe { _mm256_loadu_ps(values[..Self::LANES].as_ptr()) }
+    fn load<T: Pod>(self, values: &[T]) -> __m256 {
+        unsafe { _mm256_loadu_ps(values[..size_of::<Self::Vector>() / size_of::<T>()].as_ptr().cast()) }
     }
 
     #[inline(always)]
-    fn store(self, vector: __m256, values: &mut [f32]) {
-        unsafe { _mm256_storeu_ps(values[..Self::LANES].as_mut_ptr(), vector) }
+    fn store<T: Pod>(self, vector: __m256, values: &mut [T]) {
+        unsafe {
+            _mm256_storeu_ps(values[..size_of::<Self::Vector>() / size_of::<T>()].as_mut_ptr().cast(), vector)
+        }
     }
 
     #[inline(always)]
@@ -209,5 +254,33 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
     #[inline(always)]
     fn integers_to_floats(self, integers: __m256) -> __m256 {
         unsafe { _mm256_cvtepi32_ps(_mm256_castps_si256(integers)) }
+    }
+
+    #[inline(always)]
+    fn store_halves(self, integers: __m256, shifts: __m256, halves: &mut [i16]) {
+        unsafe {
+            let shifted = _mm256_srav_epi32(_mm256_castps_si256(integers), _mm256_castps_si256(shifts));
+            let narrowed =
+                _mm_packs_epi32(_mm256_castsi256_si128(shifted), _mm256_extracti128_si256::<1>(shifted));
+            _mm_storeu_si128(halves[..Self::LANES].as_mut_ptr().cast(), narrowed);
+        }
+    }
+
+    #[inline(always)]
+    fn add_half_products(self, sums: __m256, halves: __m256, fractions: __m256) -> __m256 {
+        unsafe {
+            let products = _mm256_mulhrs_epi16(_mm256_castps_si256(halves), _mm256_castps_si256(fractions));
+            _mm256_castsi256_ps(_mm256_adds_epi16(_mm256_castps_si256(sums), products))
+        }
+    }
+
+    #[inline(always)]
+    fn store_halves_as_bytes(self, halves: __m256, bytes: &mut [u8]) {
+        unsafe {
+            let whole = _mm256_srai_epi16::<FRACTION_BITS>(_mm256_castps_si256(halves));
+            let narrowed =
+                _mm_packus_epi16(_mm256_castsi256_si128(whole), _mm256_extracti128_si256::<1>(whole));
+            _mm_storeu_si128(bytes[..2 * Self::LANES].as_mut_ptr().cast(), narrowed);
+        }
     }
 }

@@ -1,15 +1,16 @@
 //! Finding faces: all over an area, or again near where one was.
 
 mod cascade;
-mod yunet;
+pub(super) mod yunet;
 
 use std::path::Path;
 
 use opencv::objdetect::CascadeClassifier;
 
+use self::yunet::Yunet;
 use super::error::Result;
-use super::runtime::{Network, Runtime};
-use super::{Bounds, Detection, Picture};
+use super::runtime::Runtime;
+use super::{Bounds, Detection, Picture, Precision};
 use crate::models::DetectorKind;
 
 /// The most faces that are reported for one picture or followed in one stream. The largest are kept.
@@ -45,19 +46,21 @@ pub enum Search {
     Quick,
     /// Wider and finer, for one that has moved or is hard to see.
     Wide,
-    /// Finest, for exact landmarks.
+    /// Finest, for landmarks to align by.
     Close,
+    /// The same in f32, for a photo.
+    Exact,
 }
 
 pub(super) enum Detector {
-    Yunet(Network),
+    Yunet(Box<Yunet>),
     Cascade(CascadeClassifier),
 }
 
 impl Detector {
     pub fn open(runtime: &Runtime, kind: DetectorKind, file: &Path) -> Result<Self> {
         Ok(match kind {
-            DetectorKind::Yunet => Self::Yunet(runtime.open(file)?),
+            DetectorKind::Yunet => Self::Yunet(Box::new(Yunet::open(runtime, file)?)),
             DetectorKind::Cascade => Self::Cascade(cascade::open(file)?),
         })
     }
@@ -76,7 +79,7 @@ impl Detector {
         let scale = whole.size().clamp(STILL_SIZES.0, STILL_SIZES.1) / whole.size();
         let mut faces = Vec::new();
         for candidate in self.scan(picture, &whole, convenient(scale))? {
-            let near = self.near(picture, &candidate.bounds, Search::Close)?;
+            let near = self.near(picture, &candidate.bounds, Search::Exact)?;
             let confirmed = near.into_iter().filter(|face| same_face(&face.bounds, &candidate.bounds));
             faces.extend(confirmed.chain([candidate]).find(|face| face.confidence >= STILL_FAINT));
         }
@@ -94,7 +97,12 @@ impl Detector {
             let (side, shared) = (TILE / scale, TILE_OVERLAP / scale);
             for (y, height) in tiles(area.y, area.height, side, shared) {
                 for (x, width) in tiles(area.x, area.width, side, shared) {
-                    faces.extend(self.detect(picture, &Bounds { x, y, width, height }, scale)?);
+                    faces.extend(self.detect(
+                        picture,
+                        &Bounds { x, y, width, height },
+                        scale,
+                        Precision::Int8,
+                    )?);
                 }
             }
             let largest_found = if area.size() <= side { LARGEST_FACE } else { TILE_OVERLAP };
@@ -114,19 +122,26 @@ impl Detector {
             (Self::Yunet(_), Search::Quick) => (36.0, 62.0),
             (Self::Cascade(_), Search::Quick) => (44.0, 78.0),
             (_, Search::Wide) => (52.0, 126.0),
-            (_, Search::Close) => (80.0, 158.0),
+            (_, Search::Close | Search::Exact) => (80.0, 158.0),
         };
         let scale = convenient((face / place.size()).min(MAX_SCALE));
+        let precision = if search == Search::Exact { Precision::F32 } else { Precision::Int8 };
         match Bounds::around(place.center(), window / scale, window / scale).intersection(&picture.bounds()) {
-            Some(window) => self.detect(picture, &window, scale),
+            Some(window) => self.detect(picture, &window, scale, precision),
             None => Ok(Vec::new()),
         }
     }
 
-    fn detect(&mut self, picture: &mut Picture, area: &Bounds, scale: f32) -> Result<Vec<Detection>> {
+    fn detect(
+        &mut self,
+        picture: &mut Picture,
+        area: &Bounds,
+        scale: f32,
+        precision: Precision,
+    ) -> Result<Vec<Detection>> {
         let view = picture.view(area, scale)?;
         let responses = match self {
-            Self::Yunet(network) => yunet::detect(network, &view)?,
+            Self::Yunet(network) => network.detect(&view, precision)?,
             Self::Cascade(cascade) => cascade::detect(cascade, &view)?,
         };
         let placed = |face: Detection| steadied(face, &responses).mapped(|point| view.to_picture(point));

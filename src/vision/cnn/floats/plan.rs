@@ -4,30 +4,27 @@ use std::collections::HashMap;
 
 use ndarray::{Array1, Array2, ArrayView};
 
-use super::Precision;
 use super::dense::{Dense, Window};
 use super::depthwise::Depthwise;
 use super::tensor::{Floats, LINE};
 use super::whole::Whole;
-use crate::models::onnx::{Graph, Node, Tensor};
-
-/// The layers in order. Value zero is the input, and value `n` is the output of the `n`th layer.
-/// The last value is the network's output.
-pub struct Plan {
-    pub layers: Vec<Layer>,
-}
-
-pub struct Layer {
-    pub operation: Operation,
-    pub inputs: Vec<usize>,
-}
+use crate::models::onnx::{Graph, Node};
+use crate::vision::Precision;
+use crate::vision::cnn::layer::{self, Layer};
 
 pub enum Operation {
     Dense(Dense),
-    Depthwise(Depthwise),
+    /// A dense layer, and the depthwise one that alone takes its output.
+    Separable(Dense, Depthwise),
     Whole(Whole),
     Add,
     Scale,
+}
+
+enum Convolution {
+    Dense(Dense),
+    Depthwise(Depthwise),
+    Whole(Whole),
 }
 
 /// What is known of a value before the network runs.
@@ -42,28 +39,21 @@ struct Planner<'a> {
     precision: Precision,
     lanes: usize,
     values: HashMap<&'a str, Value>,
-    layers: Vec<Layer>,
+    layers: Vec<Layer<Operation>>,
 }
 
-impl Plan {
-    /// Lays the weights out for vectors of `lanes` floats.
-    pub fn new(graph: &Graph, precision: Precision, lanes: usize) -> Option<Self> {
-        let input = (graph.inputs.first()?.name.as_str(), Value { number: 0, channels: 3 });
-        let mut planner = Planner { graph, precision, lanes, values: [input].into(), layers: Vec::new() };
-        for node in &graph.nodes {
-            // An activation has become part of the layer before it.
-            if !planner.values.contains_key(node.outputs.first()?.as_str()) {
-                planner.add(node)?;
-            }
+/// The layers, with their weights laid out for vectors of `lanes` floats. The last gives the network's output.
+pub fn layers(graph: &Graph, precision: Precision, lanes: usize) -> Option<Vec<Layer<Operation>>> {
+    let input = (graph.inputs.first()?.name.as_str(), Value { number: 0, channels: 3 });
+    let mut planner = Planner { graph, precision, lanes, values: [input].into(), layers: Vec::new() };
+    for node in &graph.nodes {
+        // An activation or a depthwise convolution has become part of the layer before it, so its input is no value.
+        if planner.values.contains_key(node.inputs.first()?.as_str()) {
+            planner.add(node)?;
         }
-        let output = planner.values.get(graph.outputs.first()?.name.as_str())?;
-        (output.number == planner.layers.len()).then_some(Self { layers: planner.layers })
     }
-
-    /// Whether any layer needs a value once `done` of them have run.
-    pub fn needs(&self, value: usize, done: usize) -> bool {
-        self.layers[done..].iter().any(|layer| layer.inputs.contains(&value))
-    }
+    let output = planner.values.get(graph.outputs.first()?.name.as_str())?;
+    (output.number == planner.layers.len()).then_some(planner.layers)
 }
 
 impl<'a> Planner<'a> {
@@ -78,17 +68,27 @@ impl<'a> Planner<'a> {
             }
             "Gemm" if node.integers("transB") != [1] => {
                 let (weights, biases) =
-                    (self.constant(node, 1)?, Array1::from(self.constant(node, 2)?.floats()));
+                    (self.graph.input_of(node, 1)?, Array1::from(self.graph.input_of(node, 2)?.floats()));
                 let weights = Array2::from_shape_vec((channels, biases.len()), weights.floats()).ok()?;
                 channels = biases.len();
                 Operation::Whole(Whole::Linear { weights, biases })
             }
             "Conv" | "Gemm" => {
-                let biases: Floats = self.constant(node, 2)?.floats().into_iter().collect();
-                channels = Some(biases.len()).filter(|channels| channels.is_multiple_of(LINE))?;
-                let slopes;
-                (output, slopes) = self.activation(output, channels)?;
-                self.convolution(node, input.channels, [biases, slopes])?
+                let first;
+                (first, output, channels) = self.convolution(node, channels)?;
+                let next = self
+                    .graph
+                    .only_user(output)
+                    .filter(|user| user.operator == "Conv" && user.integers("group") == [channels]);
+                match (first, next.and_then(|next| self.convolution(next, channels))) {
+                    (Convolution::Dense(dense), Some((Convolution::Depthwise(depthwise), last, _))) => {
+                        output = last;
+                        Operation::Separable(dense, depthwise)
+                    }
+                    (Convolution::Dense(dense), _) => Operation::Dense(dense),
+                    (Convolution::Whole(layer), _) => Operation::Whole(layer),
+                    (Convolution::Depthwise(_), _) => return None,
+                }
             }
             "Add" if inputs.len() == 2 => Operation::Add,
             "Mul" if inputs.len() == 2 => Operation::Scale,
@@ -97,13 +97,21 @@ impl<'a> Planner<'a> {
             "Softmax" => Operation::Whole(Whole::Softmax),
             _ => return None,
         };
-        self.layers.push(Layer { operation, inputs: numbers });
-        self.values.insert(output, Value { number: self.layers.len(), channels });
+        let number = layer::append(&mut self.layers, operation, numbers);
+        self.values.insert(output, Value { number, channels });
         Some(())
     }
 
-    fn convolution(&self, node: &Node, inputs: usize, biases_and_slopes: [Floats; 2]) -> Option<Operation> {
-        let weights = self.constant(node, 1)?;
+    /// A convolution with its activation, and the name and the channels of their output.
+    fn convolution(&self, node: &'a Node, inputs: usize) -> Option<(Convolution, &'a String, usize)> {
+        let biases: Floats = self.graph.input_of(node, 2)?.floats().into_iter().collect();
+        let channels = Some(biases.len()).filter(|channels| channels.is_multiple_of(LINE))?;
+        let (output, slopes) = self.activation(node.outputs.first()?, channels)?;
+        Some((self.weighted(node, inputs, [biases, slopes])?, output, channels))
+    }
+
+    fn weighted(&self, node: &Node, inputs: usize, biases_and_slopes: [Floats; 2]) -> Option<Convolution> {
+        let weights = self.graph.input_of(node, 1)?;
         let shape = Vec::from_iter(weights.shape.iter().map(|&side| side as usize));
         let (window, [outputs, seen, pixels]) = match shape[..] {
             [outputs, seen, side, _] => {
@@ -120,7 +128,7 @@ impl<'a> Planner<'a> {
         let weights =
             Array2::from_shape_vec((outputs, seen * pixels), reordered.iter().copied().collect()).ok()?;
         Some(if seen == inputs {
-            Operation::Dense(Dense::new(
+            Convolution::Dense(Dense::new(
                 window,
                 weights.view(),
                 biases_and_slopes,
@@ -131,27 +139,21 @@ impl<'a> Planner<'a> {
             let [biases, slopes] = biases_and_slopes;
             let layer =
                 Whole::WeightedSum { weights: weights.reversed_axes(), biases: biases.to_vec().into() };
-            slopes.iter().all(|&slope| slope == 1.0).then_some(Operation::Whole(layer))?
+            slopes.iter().all(|&slope| slope == 1.0).then_some(Convolution::Whole(layer))?
         } else {
-            Operation::Depthwise(Depthwise::new(window, weights.view(), biases_and_slopes, self.lanes)?)
+            Convolution::Depthwise(Depthwise::new(window, weights.view(), biases_and_slopes, self.lanes)?)
         })
     }
 
     /// The name of a convolution's `output` after any activation, and the slope that gives its negative values.
     fn activation(&self, output: &'a String, channels: usize) -> Option<(&'a String, Floats)> {
         let level = |slope| std::iter::repeat_n(slope, channels).collect();
-        let users = Vec::from_iter(self.graph.nodes.iter().filter(|node| node.inputs.contains(output)));
-        Some(match users[..] {
-            [user] if user.operator == "Relu" => (user.outputs.first()?, level(0.0)),
-            [user] if user.operator == "PRelu" => {
-                (user.outputs.first()?, self.constant(user, 1)?.floats().into_iter().collect())
+        Some(match self.graph.only_user(output) {
+            Some(user) if user.operator == "Relu" => (user.outputs.first()?, level(0.0)),
+            Some(user) if user.operator == "PRelu" => {
+                (user.outputs.first()?, self.graph.input_of(user, 1)?.floats().into_iter().collect())
             }
             _ => (output, level(1.0)),
         })
-    }
-
-    fn constant(&self, node: &Node, input: usize) -> Option<&'a Tensor> {
-        let name = node.inputs.get(input)?;
-        self.graph.constants.iter().find(|constant| constant.name == *name)
     }
 }

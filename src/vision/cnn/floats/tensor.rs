@@ -1,53 +1,11 @@
 //! The values that flow between layers, and the simplest layers.
 
-use std::ops::{Deref, DerefMut};
+use crate::vision::cnn::aligned::{Aligned, LINE_BYTES};
 
-/// The floats in a cache line, which is also the widest vector. Layers give a multiple of this many channels.
-pub const LINE: usize = 16;
+/// The floats in a cache line. Layers give a multiple of this many channels.
+pub const LINE: usize = LINE_BYTES / size_of::<f32>();
 
-/// Floats that start on a cache line, so that no vector lies across two.
-#[derive(Default)]
-pub struct Floats {
-    storage: Vec<f32>,
-    start: usize,
-    length: usize,
-}
-
-impl Floats {
-    /// Sets the length. The values are then whatever the memory last held.
-    pub fn resize(&mut self, length: usize) {
-        if self.storage.len() < length + LINE {
-            self.storage = vec![0.0; length + LINE];
-            self.start = self.storage.as_ptr().align_offset(LINE * size_of::<f32>());
-        }
-        self.length = length;
-    }
-}
-
-impl FromIterator<f32> for Floats {
-    fn from_iter<I: IntoIterator<Item = f32>>(values: I) -> Self {
-        let (values, mut floats) = (Vec::from_iter(values), Self::default());
-        floats.resize(values.len());
-        floats.copy_from_slice(&values);
-        floats
-    }
-}
-
-impl Deref for Floats {
-    type Target = [f32];
-
-    #[inline(always)]
-    fn deref(&self) -> &[f32] {
-        &self.storage[self.start..][..self.length]
-    }
-}
-
-impl DerefMut for Floats {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [f32] {
-        &mut self.storage[self.start..][..self.length]
-    }
-}
+pub type Floats = Aligned<f32>;
 
 /// A picture of many channels, stored row by row, with each pixel's channels together.
 #[derive(Default)]

@@ -10,11 +10,13 @@
 //! x ≈ lowest + step · byte        w · x ≈ lowest · Σw + step · (w · byte)
 //! ```
 
+use std::ops::Range;
+
 use ndarray::{Array2, ArrayView2};
 
-use super::Precision;
-use super::simd::Simd;
 use super::tensor::{Floats, LINE, Tensor};
+use crate::vision::Precision;
+use crate::vision::cnn::simd::Simd;
 
 const BYTES_A_WORD: usize = 4;
 
@@ -94,8 +96,20 @@ impl Dense {
         }
     }
 
-    /// A layer whose window is a point takes `input` as however many pixels it has the channels for, so that a
-    /// fully connected layer is one too.
+    /// The rows, columns and channels of the output. A layer whose window is a point takes `input` as however many
+    /// pixels it has the channels for, so that a fully connected layer is one too.
+    pub fn shape(&self, input: &Tensor) -> [usize; 3] {
+        let is_whole = self.window.side == 1 && self.depth() != input.channels;
+        let [rows, columns] =
+            [input.rows, input.columns].map(|side| if is_whole { 1 } else { self.window.count(side) });
+        [rows, columns, self.biases.len()]
+    }
+
+    /// The inputs that an output channel takes from one row of the window.
+    fn depth(&self) -> usize {
+        self.run * if self.bytes.is_some() { BYTES_A_WORD } else { 1 }
+    }
+
     #[inline(always)]
     pub fn run<S: Simd, const PIXELS: usize>(
         &self,
@@ -104,17 +118,34 @@ impl Dense {
         output: &mut Tensor,
         scratch: &mut Tensor,
     ) {
-        let channels = self.biases.len();
-        if self.window.side > 1 {
-            output.reshape(self.window.count(input.rows), self.window.count(input.columns), channels);
-            scratch.pad(input, self.window.border);
-            return self.run_windows::<S, PIXELS>(simd, scratch, output);
-        }
-        let depth = self.run * if self.bytes.is_some() { BYTES_A_WORD } else { 1 };
-        let (rows, columns) = if depth == input.channels { (input.rows, input.columns) } else { (1, 1) };
+        let [rows, columns, channels] = self.shape(input);
         output.reshape(rows, columns, channels);
+        self.run_rows::<S, PIXELS>(simd, input, 0..rows, &mut output.values, scratch);
+    }
+
+    /// Computes some `rows` of the output. A run must start with row zero, and keep its `scratch`.
+    #[inline(always)]
+    pub fn run_rows<S: Simd, const PIXELS: usize>(
+        &self,
+        simd: S,
+        input: &Tensor,
+        rows: Range<usize>,
+        outputs: &mut [f32],
+        scratch: &mut Tensor,
+    ) {
+        let ([_, columns, channels], depth) = (self.shape(input), self.depth());
+        if self.window.side > 1 {
+            if rows.start == 0 {
+                scratch.pad(input, self.window.border);
+            }
+            for (row, outputs) in rows.zip(outputs.chunks_mut(columns * channels)) {
+                self.run_windows::<S, PIXELS>(simd, scratch, row, outputs);
+            }
+            return;
+        }
+        let inputs = &input.values[rows.start * columns * depth..rows.end * columns * depth];
         scratch.reshape(1, PIXELS, self.run);
-        let tiles = input.values.chunks(PIXELS * depth).zip(output.values.chunks_mut(PIXELS * channels));
+        let tiles = inputs.chunks(PIXELS * depth).zip(outputs.chunks_mut(PIXELS * channels));
         for (inputs, outputs) in tiles {
             let mut tile = Tile::<PIXELS>::new(inputs, self.run, outputs.len() / channels, 0);
             let Some(weights) = &self.bytes else {
@@ -131,15 +162,19 @@ impl Dense {
     }
 
     #[inline(always)]
-    fn run_windows<S: Simd, const PIXELS: usize>(&self, simd: S, padded: &Tensor, output: &mut Tensor) {
-        let (channels, spacing) = (output.channels, self.window.stride * padded.channels);
+    fn run_windows<S: Simd, const PIXELS: usize>(
+        &self,
+        simd: S,
+        padded: &Tensor,
+        row: usize,
+        outputs: &mut [f32],
+    ) {
+        let (channels, spacing) = (self.biases.len(), self.window.stride * padded.channels);
         let row_step = padded.columns * padded.channels;
-        for row in 0..output.rows {
-            for (index, outputs) in output.row_mut(row).chunks_mut(PIXELS * channels).enumerate() {
-                let words = &padded.values[row * self.window.stride * row_step + index * PIXELS * spacing..];
-                let tile = Tile::<PIXELS>::new(words, spacing, outputs.len() / channels, row_step);
-                self.run_tile::<S, PIXELS, false>(simd, &tile, outputs);
-            }
+        for (index, outputs) in outputs.chunks_mut(PIXELS * channels).enumerate() {
+            let words = &padded.values[row * self.window.stride * row_step + index * PIXELS * spacing..];
+            let tile = Tile::<PIXELS>::new(words, spacing, outputs.len() / channels, row_step);
+            self.run_tile::<S, PIXELS, false>(simd, &tile, outputs);
         }
     }
 
@@ -237,7 +272,8 @@ fn round_to_bytes<S: Simd>(simd: S, values: &[f32], bytes: &mut [u8]) -> (f32, f
         (lows, highs) = (simd.min(lows, simd.load(values)), simd.max(highs, simd.load(values)));
     }
     let (lowest, highest) = simd.extremes(lows, highs);
-    let step = ((highest - lowest) * S::HIGHEST_BYTE.recip()).max(LEAST_STEP);
+    let highest_byte: f32 = if S::HAS_VNNI { 255.0 } else { 128.0 };
+    let step = ((highest - lowest) * highest_byte.recip()).max(LEAST_STEP);
     let (gain, offset) = (simd.splat(step.recip()), simd.splat(-lowest * step.recip()));
     for (values, bytes) in values.chunks_exact(S::LANES).zip(bytes.chunks_exact_mut(S::LANES)) {
         simd.store_bytes(simd.mul_add(simd.load(values), gain, offset), bytes);

@@ -33,7 +33,7 @@ fn outputs(model: &Model, view: &View, precision: Precision) -> (Array1<f32>, Ve
     let mut reference = Runtime::load(&pack()).unwrap().parse(&model.to_bytes()).unwrap();
     let expected = reference.run(view, FEED).unwrap()[0].try_extract_tensor::<f32>().unwrap().1.to_vec();
     let ours = Instructions::available().map(|instructions| {
-        let network = Cnn::with(instructions, &model.graph, precision).expect("the graph is supported");
+        let network = FloatCnn::with(instructions, &model.graph, precision).expect("the graph is supported");
         Array1::from(network.run(view.sides(), |input| {
             input.iter_mut().zip(view.pixels()).for_each(|(values, pixel)| *values = pixel.map(f32::from));
         }))

@@ -8,9 +8,7 @@ use bytes::Bytes;
 use ffmpeg_next::packet::Mut;
 use ffmpeg_next::{Error, Packet, codec, ffi};
 
-use crate::vision::video::Codec;
-
-const START_CODE: &[u8] = &[0, 0, 1];
+use crate::vision::video::{Codec, START_CODE, nal_units};
 
 /// Writes one stream's access units.
 pub struct UnitWriter {
@@ -49,22 +47,17 @@ impl UnitWriter {
         // The filter refuses a unit with any part that is against the standard, so it gets only its own.
         let mut rewritten = Vec::with_capacity(unit.len());
         for nal in nal_units(&unit) {
-            let changed = describes_sequence(codec, nal).then(|| filter.apply(Packet::copy(nal))).flatten();
-            rewritten.extend_from_slice(changed.as_ref().and_then(Packet::data).unwrap_or(nal));
+            let part = [START_CODE, nal].concat();
+            let changed = describes_sequence(codec, nal).then(|| filter.apply(Packet::copy(&part))).flatten();
+            rewritten.extend_from_slice(changed.as_ref().and_then(Packet::data).unwrap_or(&part));
         }
         Some(rewritten.into())
     }
 }
 
-/// The parts of an access unit, each with its start code.
-fn nal_units(unit: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut starts = memchr::memmem::find_iter(unit, START_CODE).peekable();
-    std::iter::from_fn(move || Some(&unit[starts.next()?..starts.peek().copied().unwrap_or(unit.len())]))
-}
-
 /// Whether a part is a sequence parameter set, or the video parameter set that H.265 puts before one.
 fn describes_sequence(codec: Codec, nal: &[u8]) -> bool {
-    nal.get(START_CODE.len()).is_some_and(|header| match codec {
+    nal.first().is_some_and(|header| match codec {
         Codec::H264 => header & 0x1f == 7,
         Codec::H265 => matches!(header >> 1, 32 | 33),
     })

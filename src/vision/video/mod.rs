@@ -10,7 +10,7 @@ use std::sync::{Arc, Once};
 
 use bytes::Bytes;
 use ffmpeg_next::{Dictionary, Packet, codec, color, decoder, frame};
-pub use loss::{LossDetector, UnitOutline};
+pub use loss::{LossDetector, START_CODE, UnitOutline, nal_units};
 pub use memory::DecoderMemory;
 
 use super::{Planes, Source};

@@ -1,5 +1,6 @@
 //! The two layers that H.264 and H.265 share: NAL units between start codes, and the bits inside one.
 
+/// What comes before each NAL unit in Annex B form.
 pub const START_CODE: &[u8] = &[0, 0, 1];
 
 /// The NAL units of an access unit in Annex B form. Each starts with its header.

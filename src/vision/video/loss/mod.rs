@@ -14,7 +14,7 @@ mod tests;
 
 use std::time::Duration;
 
-pub(super) use bits::nal_units;
+pub use bits::{START_CODE, nal_units};
 
 use super::{AccessUnit, Codec};
 

@@ -132,16 +132,18 @@ fn detail(grey: &Mat, row_step: usize) -> Result<f32> {
     // the face, and a diagonal step is longer.
     let directions = [(1, 1.0), (columns, 1.12), (columns - 1, 1.2), (columns + 1, 1.2)];
     let along = |step: usize| {
-        let (mut slope, mut bend) = (0.0, 0.0);
-        for index in
-            (1..rows - 1).step_by(row_step).flat_map(|row| row * columns + 1..(row + 1) * columns - 1)
-        {
+        let (mut slope, mut bend, mut count) = (0, 0, 0);
+        for start in (1..rows - 1).step_by(row_step).map(|row| row * columns + 1) {
             let [before, here, after] =
-                [index - step, index, index + step].map(|index| f32::from(levels[index]));
-            slope += (after - here).powi(2);
-            bend += (before - 2.0 * here + after).powi(2) - ROUNDING;
+                [start - step, start, start + step].map(|start| &levels[start..][..columns - 2]);
+            for ((&before, &here), &after) in before.iter().zip(here).zip(after) {
+                let [before, here, after] = [before, here, after].map(i32::from);
+                slope += i64::from((after - here).pow(2));
+                bend += i64::from((before - 2 * here + after).pow(2));
+            }
+            count += columns - 2;
         }
-        (f32::max(bend, 0.0) / f32::max(slope, 1.0)).sqrt()
+        ((bend as f32 - ROUNDING * count as f32).max(0.0) / slope.max(1) as f32).sqrt()
     };
     Ok(directions.into_iter().map(|(step, usual)| along(step) / usual).fold(f32::INFINITY, f32::min))
 }

@@ -38,7 +38,7 @@ impl Thumbnail {
     /// Whether `now` shows another scene, or has another shape.
     pub fn is_cut_by(&self, now: &Self) -> bool {
         self.sides != now.sides
-            || self.differences(now).map(usize::from).sum::<usize>() > CUT_LEVELS * self.levels.len()
+            || self.differences(now).map(u32::from).sum::<u32>() as usize > CUT_LEVELS * self.levels.len()
     }
 
     /// The `relevant` blocks in which `now` differs, each with a margin. Those blocks are brought up to
@@ -46,12 +46,15 @@ impl Thumbnail {
     pub fn catch_up(&mut self, now: &Self, relevant: impl Fn(&Bounds) -> bool) -> Vec<Bounds> {
         let [columns, rows] = self.sides;
         let across = columns.div_ceil(BLOCK);
-        let block_of = |cell: usize| cell / columns / BLOCK * across + cell % columns / BLOCK;
         let threshold = self.threshold(now);
-        let mut counts = vec![0; across * rows.div_ceil(BLOCK)];
-        for (cell, _) in self.differences(now).enumerate().filter(|&(_, difference)| difference >= threshold)
+        let mut counts = vec![0u8; across * rows.div_ceil(BLOCK)];
+        for (row, (before, after)) in self.levels.chunks(columns).zip(now.levels.chunks(columns)).enumerate()
         {
-            counts[block_of(cell)] += 1;
+            let changed = |(before, after): (&u8, &u8)| u8::from(before.abs_diff(*after) >= threshold);
+            let (before, after) = (before.chunks(BLOCK), after.chunks(BLOCK));
+            for (count, (before, after)) in counts[row / BLOCK * across..].iter_mut().zip(before.zip(after)) {
+                *count += before.iter().zip(after).map(changed).sum::<u8>();
+            }
         }
         let [width, height] = [self.frame.width / columns as f32, self.frame.height / rows as f32]
             .map(|side| side * BLOCK as f32);
@@ -76,9 +79,13 @@ impl Thumbnail {
     }
 
     fn threshold(&self, now: &Self) -> u8 {
-        let mut differences: Vec<u8> = self.differences(now).collect();
-        let (_, median, _) = differences.select_nth_unstable(self.levels.len() / 2);
-        median.saturating_mul(NOISE_MULTIPLE).clamp(LEVELS.0, LEVELS.1)
+        // Only the few lowest medians make a difference, and counting is far quicker than sorting.
+        let is_median = |&level: &u8| {
+            self.differences(now).map(|difference| u32::from(difference <= level)).sum::<u32>() as usize
+                > self.levels.len() / 2
+        };
+        let mut medians = LEVELS.0 / NOISE_MULTIPLE..LEVELS.1 / NOISE_MULTIPLE;
+        medians.find(is_median).map_or(LEVELS.1, |median| median * NOISE_MULTIPLE)
     }
 }
 

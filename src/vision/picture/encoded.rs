@@ -14,10 +14,13 @@ use crate::vision::error::Result;
 
 /// The reductions that libjpeg decodes directly, coarsest first.
 const REDUCTIONS: [usize; 4] = [8, 4, 2, 1];
-/// A part is decoded with this share of its size as a margin, since its surroundings are often wanted next.
+/// A part is decoded with this share of its size as a margin, since its surroundings are often wanted next. One
+/// that lies mostly in an earlier part is such surroundings itself, and has none.
 const SPARE: f32 = 0.4;
-/// Each part costs a pass over the file down to its last row. So after one part at a reduction, the next
-/// request decodes everything, unless that would take more than this many pixels.
+/// Each part costs a pass over the file down to its last row. So after this many parts at a reduction, the next
+/// request decodes everything...
+const PARTS_BEFORE_WHOLE: usize = 2;
+/// ...unless that would take more than this many pixels.
 const AFFORDABLE_PIXELS: usize = 16_000_000;
 /// Even then, everything is decoded after this many parts.
 const MAX_PARTS: usize = 4;
@@ -67,12 +70,15 @@ impl EncodedImage {
 
     fn decode_part(&self, area: &Bounds, reduction: usize) -> Result<Option<Part>> {
         let whole = self.whole(reduction);
-        let allowed = if whole.area() as usize <= AFFORDABLE_PIXELS { 1 } else { MAX_PARTS };
-        let earlier = self.parts.iter().filter(|part| part.reduction == reduction).count();
-        let place = if earlier < allowed {
-            self.reduced(&area.padded(SPARE * area.size()), reduction)
-        } else {
+        let allowed = if whole.area() as usize <= AFFORDABLE_PIXELS { PARTS_BEFORE_WHOLE } else { MAX_PARTS };
+        let (earlier, needed) =
+            (self.parts.iter().filter(|part| part.reduction == reduction), self.reduced(area, reduction));
+        let place = if earlier.clone().count() >= allowed {
             whole
+        } else if earlier.clone().any(|part| 2 * (part.place & needed).area() > needed.area()) {
+            needed
+        } else {
+            self.reduced(&area.padded(SPARE * area.size()), reduction)
         };
         let mut image = Mat::new_size_with_default(place.size(), CV_8UC3, Scalar::default())?;
         let [x, y, width, height] = [place.x, place.y, place.width, place.height].map(|value| value as u16);

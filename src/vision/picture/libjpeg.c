@@ -51,7 +51,9 @@ static bool read_area(j_decompress_ptr decoder, unsigned reduction, const struct
     /* libjpeg widens the crop leftwards to a block boundary, so rows pass through a buffer of its own. */
     JDIMENSION left = area->x, width = area->width;
     jpeg_crop_scanline(decoder, &left, &width);
-    JSAMPARRAY row = decoder->mem->alloc_sarray((j_common_ptr)decoder, JPOOL_IMAGE, width * BGR, 1);
+    JSAMPARRAY row = decoder->mem->alloc_sarray((j_common_ptr)decoder, JPOOL_IMAGE, width * BGR + 1, 1);
+    /* To an aligned row, its vector code writes past the cache, and the copy below would wait for the memory. */
+    row[0]++;
     jpeg_skip_scanlines(decoder, area->y);
 
     size_t length = (size_t)area->width * BGR;

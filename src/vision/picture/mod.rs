@@ -9,6 +9,7 @@ mod libheif;
 mod libjpeg;
 mod orientation;
 mod raw;
+mod reduce;
 mod resize;
 #[cfg(test)]
 mod tests;
@@ -148,7 +149,7 @@ impl Picture {
                 (part.cut(&ranges[0], &ranges[1], size(&ranges, 1))?, ranges)
             }
             Pixels::Raw(frame) => {
-                let ranges = snapped(frame.grid());
+                let ranges = snapped(frame.grid() * frame.reduction(scale));
                 (frame.cut(&ranges[0], &ranges[1], size(&ranges, frame.grid()))?, ranges)
             }
         };

@@ -7,6 +7,7 @@ use opencv::core::{self, Mat, MatTraitConst, Size, Vector};
 use opencv::imgproc;
 
 use super::layout::{PixelFormat, Plane};
+use super::reduce::{MAX_REDUCTION, reduce};
 use super::resize::resize;
 use crate::vision::error::Result;
 
@@ -68,6 +69,11 @@ impl RawFrame {
         self.planes.len().min(2)
     }
 
+    /// A cut at `scale` is quickest and most exact if it is made of whole cells of this many pixels a side.
+    pub fn reduction(&self, scale: f32) -> usize {
+        if self.planes[0].0.channels == 1 { reduction_within(scale.recip()) } else { 1 }
+    }
+
     /// The given part of the frame as BGR, at `size`.
     pub fn cut(&self, columns: &Range<usize>, rows: &Range<usize>, size: Size) -> Result<Mat> {
         let plane = |index: usize, size| {
@@ -104,7 +110,16 @@ impl RawFrame {
 }
 
 fn resized(plane: Plane, data: &[u8], size: Size) -> Result<Mat> {
-    let bytes = plane.bytes(data);
+    let (bytes, sides) = (plane.bytes(data), [plane.width, plane.height]);
+    let reduction =
+        reduction_within((sides[0] as f32 / size.width as f32).min(sides[1] as f32 / size.height as f32));
+    if reduction > 1 && plane.channels == 1 {
+        let (means, [columns, rows]) = (
+            reduce(bytes, plane.stride, sides, reduction),
+            sides.map(|side| side.div_ceil(reduction) as i32),
+        );
+        return resize(&Mat::new_rows_cols_with_data(rows, columns, &means)?, size);
+    }
     let kind = core::CV_MAKETYPE(core::CV_8U, plane.channels as i32);
     // SAFETY: `bytes` spans every row of the plane and outlives the matrix, which is only read.
     let borrowed = unsafe {
@@ -118,6 +133,11 @@ fn resized(plane: Plane, data: &[u8], size: Size) -> Result<Mat> {
         )?
     };
     resize(&borrowed, size)
+}
+
+/// The largest power of two that a plane can be reduced by at once, on its way to being reduced by `factor`.
+fn reduction_within(factor: f32) -> usize {
+    (1 << (factor as usize).max(1).ilog2()).min(MAX_REDUCTION)
 }
 
 /// Each sample times `gain`, plus `offset`.

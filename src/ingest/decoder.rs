@@ -2,16 +2,18 @@
 //!
 //! Each unit of a video refers to earlier ones, so a live stream that is behind drops pictures only after decoding
 //! them. The exception is a still scene. Its [quiet](super::quiet) units are held back and answered as unchanged.
-//! They are decoded after all if a change follows, and are thrown away if a key frame comes first.
+//! They are decoded after all if a change follows, and are thrown away if a key frame comes first. An empty
+//! scene's key frames get only a *glance*, which is cheaper, and are held back too.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::held::HeldUnits;
 use super::output::{Output, Ready};
 use super::quiet::FrameSizes;
 use super::{DecodedFrame, DeliveryMode, FrameBatch, FrameContent, FrameStamp, Outcome, Scene};
-use crate::memory::{MemoryBudget, OverBudget, Reservation};
+use crate::memory::{MemoryBudget, OverBudget};
 use crate::stage::Stage;
 use crate::vision::video::{
     AccessUnit, Codec, Decoded, DecoderMemory, LossDetector, UnitOutline, VideoDecoder, VideoError,
@@ -19,10 +21,6 @@ use crate::vision::video::{
 
 /// H.264 and H.265 reorder 16 pictures at most. A unit that is older gave no picture.
 const MAX_REORDERED_UNITS: i64 = 32;
-/// The most units that are held back, and the most pixels in them, which is 120 of 1080p. Catching up on
-/// that many takes about a tenth of a second.
-const MAX_HELD_UNITS: usize = 250;
-const MAX_HELD_PIXELS: usize = 250_000_000;
 
 /// One stream's decoder, and the pictures that have come out of it.
 pub struct FrameDecoder {
@@ -39,9 +37,9 @@ pub struct FrameDecoder {
     slices: usize,
     /// The units that are inside the decoder or held back, and have not been passed on, by their numbers.
     unanswered: BTreeMap<i64, Unanswered>,
-    /// The quiet units that the decoder has not been given, with their numbers.
-    held: Vec<(i64, Vec<u8>)>,
-    held_memory: Reservation,
+    held: HeldUnits,
+    /// A unit that [`FrameDecoder::skim`] could not hold back.
+    skimmed: Option<(AccessUnit, Unanswered)>,
     /// Units have been held back, and the sizes have shown no change since.
     quiet: bool,
     /// A damaged picture has come since the last key frame. Pictures that refer to it inherit the
@@ -57,6 +55,8 @@ struct Unanswered {
     stamp: FrameStamp,
     key_frame: bool,
     quiet: bool,
+    /// It is a key frame that follows on quiet video of an empty scene.
+    needs_only_a_glance: bool,
 }
 
 impl FrameDecoder {
@@ -73,8 +73,8 @@ impl FrameDecoder {
             units: 0,
             slices: 0,
             unanswered: BTreeMap::new(),
-            held: Vec::new(),
-            held_memory: budget.reservation("quiet video"),
+            held: HeldUnits::new(budget),
+            skimmed: None,
             quiet: false,
             damaged: false,
             shown: (Duration::ZERO, 0),
@@ -96,11 +96,18 @@ impl FrameDecoder {
     /// the budget has no room for the video, which then cannot go on.
     pub fn load(&mut self, batch: FrameBatch) -> Result<u32, OverBudget> {
         let before = self.output.dropped;
+        if let Some((unit, unanswered)) = self.skimmed.take() {
+            self.decode_or_fail(&unit, unanswered)?;
+        }
         for (stamp, content) in batch.frames {
             match content {
                 FrameContent::Image(source) => self.interrupt(stamp, Outcome::Picture(Ready::Image(source))),
                 FrameContent::Invalid(error) => self.interrupt(stamp, Outcome::Failed(error)),
-                FrameContent::Video(unit) => self.take_unit(stamp, &unit)?,
+                FrameContent::Video(unit) => {
+                    if let Some(unanswered) = self.admit(stamp, &unit) {
+                        self.decode_or_fail(&unit, unanswered)?;
+                    }
+                }
             }
         }
         if batch.last {
@@ -109,6 +116,18 @@ impl FrameDecoder {
         let displaced = self.output.dropped.wrapping_sub(before);
         self.output.dropped = self.output.dropped.wrapping_add(batch.dropped);
         Ok(displaced)
+    }
+
+    /// Takes a unit of quiet video as far as it can go without being decoded, which takes microseconds. Returns the
+    /// frame that is thereby answered as unchanged. Anything else is left to the next [`FrameDecoder::load`].
+    pub fn skim(&mut self, stamp: FrameStamp, unit: AccessUnit) -> Option<DecodedFrame> {
+        self.skimmed = self.admit(stamp, &unit).map(|unanswered| (unit, unanswered));
+        self.output.pop_if_unchanged()
+    }
+
+    /// Whether it has nothing to give, and nothing to decode.
+    pub fn is_idle(&self) -> bool {
+        self.is_empty() && self.skimmed.is_none()
     }
 
     /// Whether [`FrameDecoder::pop`] has nothing to give.
@@ -132,7 +151,8 @@ impl FrameDecoder {
         self.output.offer(stamp, outcome);
     }
 
-    fn take_unit(&mut self, stamp: FrameStamp, unit: &AccessUnit) -> Result<(), OverBudget> {
+    /// Reads a unit's headers, and holds it back if it is quiet. Returns its record if it has to be decoded.
+    fn admit(&mut self, stamp: FrameStamp, unit: &AccessUnit) -> Option<Unanswered> {
         if self.decoder.as_ref().is_some_and(|(codec, _)| unit.after_gap || *codec != unit.codec) {
             self.break_off(stamp);
         }
@@ -144,23 +164,33 @@ impl FrameDecoder {
             self.break_off(stamp);
             if !unit.key_frame {
                 self.output.offer(stamp, Outcome::Failed(VideoError::Lost.into()));
-                return Ok(());
+                return None;
             }
             self.losses.restart();
             self.losses.check(unit, stamp.time);
         }
 
         let quiet = self.judge(unit, outline, stamp.time);
-        if outline.starts_afresh && !self.held.is_empty() {
+        let skips_ahead = outline.starts_afresh && !self.held.is_empty();
+        if skips_ahead {
             self.drop_held();
             self.decoder.iter_mut().for_each(|(_, decoder)| decoder.skip_to_key_frame());
         }
         self.units += 1;
-        let unanswered = Unanswered { stamp, key_frame: unit.key_frame, quiet };
-        if quiet && self.may_hold(unit) {
-            self.hold(unit, unanswered);
-            return Ok(());
+        let needs_only_a_glance = skips_ahead && self.quiet && self.scene == Scene::Empty;
+        let unanswered = Unanswered { stamp, key_frame: unit.key_frame, quiet, needs_only_a_glance };
+        if !(quiet && self.hold(unit)) {
+            return Some(unanswered);
         }
+        self.unanswered.insert(self.units, unanswered);
+        self.quiet = true;
+        self.answer_as_unchanged(self.decoder.as_ref().map_or(0, |(_, decoder)| decoder.reordering()));
+        None
+    }
+
+    /// Decodes the latest unit, or passes on why it cannot be.
+    fn decode_or_fail(&mut self, unit: &AccessUnit, unanswered: Unanswered) -> Result<(), OverBudget> {
+        let stamp = unanswered.stamp;
         match self.decode(unit, unanswered) {
             Ok(()) => {}
             Err(VideoError::OverBudget(refusal)) => {
@@ -195,24 +225,14 @@ impl FrameDecoder {
         quiet
     }
 
-    /// Whether a quiet unit can be held back.
-    fn may_hold(&mut self, unit: &AccessUnit) -> bool {
+    /// Holds the latest unit back, if it can be.
+    fn hold(&mut self, unit: &AccessUnit) -> bool {
         let Some((_, decoder)) = &self.decoder else { return false };
-        let bytes = unit.data.len() + self.held.iter().map(|(_, data)| data.len()).sum::<usize>();
         // A picture that has to be seen comes out only when later units go in.
         self.unanswered.values().all(|unit| unit.quiet)
             && !self.damaged
             && (decoder.reordering() == 0 || self.shown.1 >= MAX_REORDERED_UNITS)
-            && self.held.len() < MAX_HELD_UNITS.min(MAX_HELD_PIXELS / decoder.pixels().max(1))
-            && self.held_memory.grow_to(bytes).is_ok()
-    }
-
-    fn hold(&mut self, unit: &AccessUnit, unanswered: Unanswered) {
-        // A copy lets go of the network's buffer, which is far larger.
-        self.held.push((self.units, unit.data.to_vec()));
-        self.unanswered.insert(self.units, unanswered);
-        self.quiet = true;
-        self.answer_as_unchanged(self.decoder.as_ref().map_or(0, |(_, decoder)| decoder.reordering()));
+            && self.held.push(self.units, unit, decoder.pixels())
     }
 
     /// Passes on the earliest frames, as the decoder would have, until only `kept` are left.
@@ -226,7 +246,7 @@ impl FrameDecoder {
     }
 
     fn drop_held(&mut self) {
-        if !std::mem::take(&mut self.held).is_empty() {
+        if !self.held.take().is_empty() {
             self.answer_as_unchanged(0);
         }
     }
@@ -236,20 +256,30 @@ impl FrameDecoder {
         if self.decoder.is_none() && unit.key_frame {
             self.decoder = Some((unit.codec, VideoDecoder::new(unit.codec, self.memory.clone())?));
         }
-        for (number, data) in std::mem::take(&mut self.held) {
-            let pictures = self.feed(&data, number)?;
+        for (number, held) in self.held.take() {
+            if held.key_frame {
+                self.video_decoder()?.skip_to_key_frame();
+            }
+            let pictures = self.feed(&held.data, number, true)?;
             self.release(pictures);
         }
-        let pictures = self.feed(&unit.data, self.units)?;
+        // Where pictures are reordered, a key frame would come out only after the units that are predicted from it.
+        let is_glance =
+            unanswered.needs_only_a_glance && self.video_decoder()?.reordering() == 0 && self.hold(unit);
+        let pictures = self.feed(&unit.data, self.units, !is_glance)?;
         self.unanswered.insert(self.units, unanswered);
         self.release(pictures);
         Ok(())
     }
 
-    fn feed(&mut self, data: &[u8], number: i64) -> Result<Vec<Decoded>, VideoError> {
-        let (_, decoder) = self.decoder.as_mut().ok_or(VideoError::AwaitingKeyFrame)?;
-        let _timer = Stage::Decode.timer();
+    fn feed(&mut self, data: &[u8], number: i64, smooths: bool) -> Result<Vec<Decoded>, VideoError> {
+        let (decoder, _timer) = (self.video_decoder()?, Stage::Decode.timer());
+        decoder.set_smoothing(smooths);
         decoder.decode(data, number)
+    }
+
+    fn video_decoder(&mut self) -> Result<&mut VideoDecoder, VideoError> {
+        self.decoder.as_mut().map(|(_, decoder)| decoder).ok_or(VideoError::AwaitingKeyFrame)
     }
 
     /// Ends the video before the unit with `stamp`, because something is missing there.

@@ -76,10 +76,26 @@ impl Inbox {
     pub fn take(&self) -> FrameBatch {
         let mut state = self.state.lock();
         let (frames, dropped) = (std::mem::take(&mut state.frames), std::mem::take(&mut state.dropped));
+        self.note_room();
+        FrameBatch { frames, dropped, last: state.closed }
+    }
+
+    /// Takes a unit of video, if it waits alone and none was dropped before it.
+    pub fn take_lone_unit(&self) -> Option<(FrameStamp, AccessUnit)> {
+        let mut state = self.state.lock();
+        let lone = match (state.frames.front(), state.frames.len(), state.dropped) {
+            (Some((stamp, FrameContent::Video(unit))), 1, 0) => (*stamp, unit.clone()),
+            _ => return None,
+        };
+        state.frames.clear();
+        self.note_room();
+        Some(lone)
+    }
+
+    fn note_room(&self) {
         if self.delivery == DeliveryMode::Complete {
             self.changed.send_replace(());
         }
-        FrameBatch { frames, dropped, last: state.closed }
     }
 
     async fn until(&self, holds: impl Fn(&Backlog) -> bool) {

@@ -5,6 +5,7 @@
 
 mod decoder;
 mod frame;
+mod held;
 mod inbox;
 mod output;
 mod quiet;

@@ -66,6 +66,10 @@ impl Output {
         Some(DecodedFrame { stamp, dropped: std::mem::take(&mut self.dropped), outcome })
     }
 
+    pub fn pop_if_unchanged(&mut self) -> Option<DecodedFrame> {
+        matches!(self.queue.front(), Some((_, Outcome::Unchanged))).then(|| self.pop()).flatten()
+    }
+
     /// Adds a frame, which in live mode takes the place of the one that waits.
     pub fn offer(&mut self, stamp: FrameStamp, mut outcome: Outcome<Ready>) {
         if self.delivery == DeliveryMode::Live

@@ -13,19 +13,24 @@ const LEAST_REMEMBERED: usize = 16;
 /// A still frame may take a byte for this many pixels, or in a small picture the number of bytes below.
 const PIXELS_PER_STILL_BYTE: f32 = 1000.0;
 const SMALL_STILL_BYTES: f32 = 200.0;
+/// What the smallest head that can be named adds to a frame. That much is always a change.
+const SMALLEST_HEAD_BYTES: f32 = 500.0;
 /// The standard deviation of still frames' sizes, in bytes, is taken to be at least the first of these. Above the
-/// second, the 500 bytes of the smallest head that can be named are lost in it.
+/// second, such a head is lost in it.
 const DEVIATION_BYTES: (f32, f32) = (30.0, 150.0);
-/// Whatever a frame takes beyond one deviation is added up, and this many deviations in all are a change. So a
-/// slow entry is noticed as well as a sudden one.
-const CHANGE_DEVIATIONS: f32 = 2.5;
-/// The first few frames after a key frame mend its flaws. They may exceed their usual size by this factor.
-const MENDING_FRAMES: usize = 6;
-const MENDING_FACTOR: f32 = 1.25;
+/// Whatever a frame takes beyond the first of these numbers of deviations is added up, and the second in all is a
+/// change. So a slow entry is noticed as well as a sudden one.
+const CHANGE_DEVIATIONS: (f32, f32) = (1.25, 3.0);
+/// The frames after a key frame mend its flaws, each less than the one before, until about this many have passed.
+const MENDING_FRAMES: usize = 14;
+/// The first may exceed its usual size by this share, the second by half of it, and so on.
+const MENDING_SHARE: f32 = 0.25;
 /// A clock drawn on the picture changes once a second, give or take a frame.
 const TICK_PERIOD: Duration = Duration::from_secs(1);
 const TICK_JITTER: Duration = Duration::from_millis(105);
-/// It must have stood out in one of this many seconds, at least. Key frames can hide every other tick.
+/// A tick stands out by this many deviations...
+const TICK_DEVIATIONS: f32 = 2.5;
+/// ...in one of this many seconds, at least. Key frames can hide every other tick.
 const SECONDS_PER_SEEN_TICK: usize = 3;
 /// A tick may take this multiple of the bytes of earlier ones, up to a limit.
 const TICK_FACTOR: f32 = 2.0;
@@ -41,6 +46,8 @@ pub enum Scene {
     Busy,
     /// Nothing moves.
     Still,
+    /// Nothing moves, and no face is being followed.
+    Empty,
 }
 
 /// The sizes of one stream's frames.
@@ -113,25 +120,29 @@ impl FrameSizes {
     }
 
     fn shows_change(&mut self, frame: &StillFrame, baseline: Baseline) -> bool {
-        let limit = CHANGE_DEVIATIONS * baseline.deviation;
-        let surplus = frame.bytes - self.mending_bytes(frame).max(baseline.bytes) - baseline.deviation;
+        let added = frame.bytes - self.mending_bytes(frame).max(baseline.bytes);
         let may_tick = self.ticked_at.is_none_or(|ticked| ticked.abs_diff(frame.time) > TICK_PERIOD / 2);
-        if surplus > limit && may_tick && surplus <= self.tick_bytes(frame.time, baseline) {
+        let allowed = CHANGE_DEVIATIONS.0 * baseline.deviation;
+        if added > TICK_DEVIATIONS * baseline.deviation
+            && may_tick
+            && added - allowed <= self.tick_bytes(frame.time, baseline)
+        {
             self.ticked_at = Some(frame.time);
             return false;
         }
-        self.surplus = (self.surplus + surplus).max(0.0);
-        self.surplus > limit
+        self.surplus = (self.surplus + added - allowed).max(0.0);
+        self.surplus > CHANGE_DEVIATIONS.1 * baseline.deviation || added >= SMALLEST_HEAD_BYTES
     }
 
     /// What a frame may take for being so soon after a key frame.
     fn mending_bytes(&self, frame: &StillFrame) -> f32 {
         let place = frame.since_key_frame;
-        let alike = self
-            .still_frames
-            .iter()
-            .filter(|still| place <= MENDING_FRAMES && still.since_key_frame == place);
-        MENDING_FACTOR * median(alike.map(|still| still.bytes)).unwrap_or(0.0)
+        if place > MENDING_FRAMES {
+            return 0.0;
+        }
+        let is_alike = |other: usize| 2 * other.max(place) < 3 * other.min(place);
+        let alike = self.still_frames.iter().filter(|still| is_alike(still.since_key_frame));
+        (1.0 + MENDING_SHARE / place as f32) * median(alike.map(|still| still.bytes)).unwrap_or(0.0)
     }
 
     /// What a clock may add to a frame. It is zero unless frames have stood out at this point of many seconds.
@@ -146,7 +157,7 @@ impl FrameSizes {
                 *most = most.max(still.bytes - self.mending_bytes(still).max(baseline.bytes));
             }
         }
-        let stands_out = |&added: &f32| added > (1.0 + CHANGE_DEVIATIONS) * baseline.deviation;
+        let stands_out = |&added: &f32| added > TICK_DEVIATIONS * baseline.deviation;
         let ticks: Vec<_> = added.values().copied().filter(stands_out).collect();
         if ticks.len() < added.len().div_ceil(SECONDS_PER_SEEN_TICK).max(2) {
             return 0.0;
@@ -203,6 +214,20 @@ mod tests {
     fn an_arrival_is_not_taken_for_a_clock_because_another_came_at_that_point_of_a_second() {
         let arrivals = |frame| if [108, 109, 138, 228].contains(&frame) { 900 } else { 0 };
         assert!(decoded(Scene::Still, |frame| empty_room(frame) + arrivals(frame)).contains(&228));
+    }
+
+    /// Sensor noise that takes 600 to 940 bytes a frame, and mending that dies away slowly.
+    fn noisy_room(frame: u32) -> usize {
+        let clock = if frame.is_multiple_of(15) { 400 } else { 0 };
+        (600 + frame * frame * 89 % 341 + 900 / (frame % 30).max(1) + clock) as usize
+    }
+
+    #[test]
+    fn a_noisy_room_is_quiet_until_the_smallest_head_comes() {
+        assert_eq!(decoded(Scene::Still, noisy_room), [0; 0]);
+        let with_head =
+            |frame| noisy_room(frame) + if frame >= 200 { SMALLEST_HEAD_BYTES as usize } else { 0 };
+        assert!((200..202).contains(&decoded(Scene::Still, with_head)[0]));
     }
 
     #[test]

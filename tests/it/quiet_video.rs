@@ -1,11 +1,16 @@
 //! Video in which nothing happens is not decoded, and nobody is missed for it. `--nocapture` shows the figures.
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
+use rlrc::ingest::{DeliveryMode, FrameBatch, FrameContent, FrameDecoder, FrameStamp, Outcome, Scene};
+use rlrc::memory::MemoryBudget;
 use rlrc::proto::{Delivery, Frame, ListCamerasRequest, RecognizeResponse, StreamSetup};
+use rlrc::vision::video::{AccessUnit, Codec};
+use rlrc::vision::{Picture, Rotation};
 use tempfile::TempDir;
 
-use crate::rig::video::units_from;
+use crate::rig::video::{unit, units_from};
 use crate::support::camera::setup;
 use crate::support::faces::{self, A};
 use crate::support::{Camera, Daemon, footage, shared, text};
@@ -50,6 +55,43 @@ async fn every_frame_of_quiet_video_has_its_result_in_order() {
         assert!(named[0] <= 104 && named.last() == Some(&114), "{options}: {named:?}");
         let undecoded = undecoded(&daemon).await - before;
         assert!(undecoded > frames.len() / 3, "{options}: {undecoded}");
+    }
+}
+
+/// Each frame's pixels, unless it was not decoded, if the decoder is told of this scene throughout.
+fn pictures(frames: &[Frame], codec: Codec, scene: Scene) -> Vec<Option<Vec<[u8; 3]>>> {
+    let mut decoder = FrameDecoder::new(DeliveryMode::Complete, &MemoryBudget::unlimited());
+    let decode = |mut frame: Frame| {
+        let time = Duration::from_micros(frame.timestamp_micros.unwrap());
+        let (stamp, unit) = (FrameStamp { id: frame.id, time, arrived: Instant::now() }, unit(&mut frame));
+        let unit = AccessUnit { codec, data: unit.data.clone(), key_frame: unit.key_frame, after_gap: false };
+        decoder.set_scene(scene);
+        let frames = [(stamp, FrameContent::Video(unit))].into();
+        decoder.load(FrameBatch { frames, dropped: 0, last: false }).unwrap();
+        match decoder.pop().unwrap().outcome {
+            Outcome::Picture(source) => {
+                let mut picture = Picture::open(source, Rotation::None).unwrap();
+                Some(picture.view(&picture.bounds(), 1.0).unwrap().pixels().to_vec())
+            }
+            Outcome::Unchanged => None,
+            Outcome::Failed(_) | Outcome::Gap => panic!("frame {} is lost", stamp.id),
+        }
+    };
+    frames.iter().cloned().map(decode).collect()
+}
+
+#[test]
+fn a_glance_at_a_key_frame_leaves_no_trace_in_the_pictures_after_it() {
+    const KEY_FRAME: usize = 90;
+    for (codec, options) in [(Codec::H264, X264), (Codec::H265, X265)] {
+        // At a finer quantiser than this, a decoder finds no edges to smooth.
+        let frames = &still_life(100..105, &format!("{options}:bframes=0 -qp 32"))[..106];
+        let [exact, still, empty] =
+            [Scene::Busy, Scene::Still, Scene::Empty].map(|scene| pictures(frames, codec, scene));
+        assert!(still[KEY_FRAME] == exact[KEY_FRAME], "{codec:?}: a face may be in view");
+        assert!(empty[KEY_FRAME].is_some() && empty[KEY_FRAME] != exact[KEY_FRAME], "{codec:?}: no glance");
+        assert!(empty[KEY_FRAME + 1..100].iter().all(Option::is_none), "{codec:?}: not quiet");
+        assert!(empty[100..] == exact[100..], "{codec:?}");
     }
 }
 

@@ -136,7 +136,11 @@ impl Camera {
     /// Whether the next frames need be seen only if they change.
     pub fn scene(&self) -> Scene {
         let settled = self.in_view.iter().all(|face| self.tracks[&face.track].identity.is_settled());
-        if settled && self.tracker.is_still() { Scene::Still } else { Scene::Busy }
+        match settled && self.tracker.is_still() {
+            true if self.tracks.is_empty() => Scene::Empty,
+            true => Scene::Still,
+            false => Scene::Busy,
+        }
     }
 
     /// Sets the conditions of the frames that follow.

@@ -1,7 +1,8 @@
 //! The way of one stream's frames through the workers.
 //!
 //! A worker decodes a frame and looks at its faces. If no track needs a search, the same worker
-//! concludes the frame. Otherwise the thread that searches does. The stream's task only passes results on.
+//! concludes the frame. Otherwise the thread that searches does. The stream's task passes results on,
+//! and answers the quiet video of an empty scene, for which waking a worker would cost more than the work.
 
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
@@ -134,13 +135,11 @@ impl CameraStream {
         results: Option<&ResponseSender<FrameResult>>,
     ) -> Result<(), Error> {
         while self.has_more_frames().await {
-            let (stream, queued, asked) = (Arc::downgrade(self), Stage::Queue.timer(), Instant::now());
-            // The frame is chosen when the worker's turn comes, so a live one is as fresh as can be.
-            let turn = frames.run(move |worker| {
-                drop(queued);
-                stream.upgrade().map_or(Ok(None), |stream| stream.work_on_next_frame(worker, asked))
-            });
-            let Some(SeenFrame { stamp, dropped, preview, progress }) = turn.await? else { continue };
+            let seen = match self.skim_quiet_video()? {
+                Some(seen) => Some(seen),
+                None => self.await_worker(frames).await?,
+            };
+            let Some(SeenFrame { stamp, dropped, preview, progress }) = seen else { continue };
             let faces = match progress {
                 Ok(FrameProgress::Concluded(faces)) => Ok(faces),
                 Ok(FrameProgress::NeedsSearch { gallery, probes, size }) => {
@@ -165,12 +164,41 @@ impl CameraStream {
     async fn has_more_frames(&self) -> bool {
         let (decoded_all, ended) = {
             let state = self.state.lock();
-            (state.decoder.is_empty(), state.ended)
+            (state.decoder.is_idle(), state.ended)
         };
         if decoded_all && !ended {
             self.inbox.ready().await;
         }
         !(decoded_all && ended)
+    }
+
+    /// Answers the next frame at once, if it is quiet video of an empty scene.
+    fn skim_quiet_video(&self) -> Result<Option<SeenFrame>, Error> {
+        let state = &mut *self.state.lock();
+        let may_skim = state.decoder.is_quiet()
+            && state.decoder.is_idle()
+            && state.camera.scene() == Scene::Empty
+            && !self.lease.is_previewed();
+        let Some((stamp, unit)) = may_skim.then(|| self.inbox.take_lone_unit()).flatten() else {
+            return Ok(None);
+        };
+        state.decoder.set_scene(Scene::Empty);
+        let Some(DecodedFrame { stamp, dropped, .. }) = state.decoder.skim(stamp, unit) else {
+            return Ok(None);
+        };
+        state.recorder.start_frame(stamp.time);
+        state.see_again(stamp.time);
+        self.carry_on(state, stamp, dropped, Some(Ok(None)))
+    }
+
+    async fn await_worker(self: &Arc<Self>, frames: &Pool) -> Result<Option<SeenFrame>, Error> {
+        let (stream, queued, asked) = (Arc::downgrade(self), Stage::Queue.timer(), Instant::now());
+        // The frame is chosen when the worker's turn comes, so a live one is as fresh as can be.
+        let turn = frames.run(move |worker| {
+            drop(queued);
+            stream.upgrade().map_or(Ok(None), |stream| stream.work_on_next_frame(worker, asked))
+        });
+        turn.await
     }
 
     /// Takes the next frame as far as it can go without a search. The worker was `asked` for at that time. An
@@ -189,14 +217,23 @@ impl CameraStream {
                 Some(catch_panic(|| state.see(worker, source, stamp.time, &self.lease)))
             }
             Outcome::Unchanged => {
-                metrics::counter!("rlrc_frames_quiet_total").increment(1);
-                state.camera.see_again(stamp.time);
+                state.see_again(stamp.time);
                 Some(Ok(None))
             }
             Outcome::Failed(error) => Some(Err(error)),
             Outcome::Gap => None,
         };
+        self.carry_on(state, stamp, dropped, seen)
+    }
 
+    /// Concludes a frame, or prepares its search. `seen` holds any preview, and is `None` for a gap.
+    fn carry_on(
+        &self,
+        state: &mut StreamState,
+        stamp: FrameStamp,
+        dropped: u32,
+        seen: Option<Result<Option<Vec<u8>>, FrameError>>,
+    ) -> Result<Option<SeenFrame>, Error> {
         let gallery = self.replica.snapshot().same_gallery(self.gallery_id, &self.gallery_name)?;
         gallery.recipe()?;
         let (size, trusted) = (state.size, self.replica.check_fresh().is_ok());
@@ -259,6 +296,11 @@ impl StreamState {
         self.camera.see(worker.vision()?, &mut picture, time)?;
         self.size = (picture.width(), picture.height());
         Ok(lease.wants_preview().then(|| picture.preview(PREVIEW_SIDE)).transpose()?)
+    }
+
+    fn see_again(&mut self, time: Duration) {
+        metrics::counter!("rlrc_frames_quiet_total").increment(1);
+        self.camera.see_again(time);
     }
 
     /// Reads a frame's header, and reserves the memory that its pixels will take. Raw pixels are used

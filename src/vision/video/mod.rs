@@ -9,7 +9,7 @@ mod tone;
 use std::sync::{Arc, Once};
 
 use bytes::Bytes;
-use ffmpeg_next::{Dictionary, Packet, codec, color, decoder, frame};
+use ffmpeg_next::{Dictionary, Discard, Packet, codec, color, decoder, frame};
 pub use loss::{LossDetector, START_CODE, UnitOutline, nal_units};
 pub use memory::DecoderMemory;
 
@@ -126,6 +126,12 @@ impl VideoDecoder {
         // FFmpeg may take a refused picture for damage, and go on.
         self.memory.check()?;
         Ok(pictures?)
+    }
+
+    /// Sets whether the edges between blocks are smoothed, as they are at first. That is a quarter of the work. Without
+    /// it a key frame is a little blocky, and nothing may be predicted from it.
+    pub fn set_smoothing(&mut self, smooths: bool) {
+        self.ffmpeg.skip_loop_filter(if smooths { Discard::Default } else { Discard::All });
     }
 
     /// Prepares for a key frame that does not follow on the latest unit. Pictures that it was holding back may

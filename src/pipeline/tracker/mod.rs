@@ -43,13 +43,15 @@ const RELIABLE_SIZE: f32 = 1.3;
 pub struct Conditions {
     /// The sizes of its video's frames say that nothing is happening.
     pub quiet: bool,
+    /// The daemon is nearly overloaded, so scans are to be this many times rarer. It is one otherwise.
+    pub strain: f32,
     /// The daemon is overloaded, so scans and looks are to be this many times rarer. It is one otherwise.
     pub slowdown: f32,
 }
 
 impl Default for Conditions {
     fn default() -> Self {
-        Self { quiet: false, slowdown: 1.0 }
+        Self { quiet: false, strain: 1.0, slowdown: 1.0 }
     }
 }
 

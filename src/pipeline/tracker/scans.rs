@@ -53,7 +53,11 @@ pub(super) struct DueFrame<'a> {
 
 impl ScanSchedule {
     pub fn is_due(&self, now: Duration) -> bool {
-        now - self.scanned_at >= SCAN_INTERVAL.mul_f32(self.conditions.slowdown)
+        now - self.scanned_at >= self.slowed(SCAN_INTERVAL)
+    }
+
+    fn slowed(&self, interval: Duration) -> Duration {
+        interval.mul_f32(self.conditions.strain.max(self.conditions.slowdown))
     }
 
     /// Whether there is a scanned frame to compare with.
@@ -78,9 +82,10 @@ impl ScanSchedule {
     /// The scans that bring the frame up to date.
     pub fn plan(&mut self, frame: DueFrame, config: &TrackerConfig) -> Vec<Scan> {
         let DueFrame { bounds, thumbnail, scale, reliable_size, faces, now } = frame;
-        let Conditions { quiet, slowdown } = self.conditions;
         self.scanned_at = now;
-        let sweep_interval = if quiet { QUIET_SWEEP_INTERVAL } else { SWEEP_INTERVAL.mul_f32(slowdown) };
+        let sweep_interval =
+            if self.conditions.quiet { QUIET_SWEEP_INTERVAL } else { self.slowed(SWEEP_INTERVAL) };
+        let body_interval = self.slowed(BODY_INTERVAL);
         let is_cut = self.scanned.as_ref().is_none_or(|scanned| scanned.is_cut_by(&thumbnail));
         if is_cut {
             self.moved_at = now;
@@ -112,7 +117,7 @@ impl ScanSchedule {
         *since = if put_off.is_empty() { now } else { *since };
         on_bodies.iter().for_each(|&block| absorb(put_off, block));
         let (mut fine, mut coarse) = (Vec::new(), Vec::new());
-        if now - *since >= BODY_INTERVAL.mul_f32(slowdown) || bodies.is_empty() {
+        if now - *since >= body_interval || bodies.is_empty() {
             fine = std::mem::take(put_off);
         } else {
             on_bodies.into_iter().for_each(|block| absorb(&mut coarse, block));

@@ -209,7 +209,8 @@ impl CameraStream {
         state.decoder.take_loss().into_iter().for_each(|loss| self.lease.note_failure(&loss.into()));
         let Some(DecodedFrame { stamp, dropped, outcome }) = next else { return Ok(None) };
         let slowdown = state.overload.slowdown(waited, dropped, stamp.arrived);
-        state.camera.set_conditions(Conditions { quiet: state.decoder.is_quiet(), slowdown });
+        let strain = if self.is_live() { state.overload.strain(waited) } else { 1.0 };
+        state.camera.set_conditions(Conditions { quiet: state.decoder.is_quiet(), strain, slowdown });
         state.recorder.start_frame(stamp.time);
         // A gap gets no result.
         let seen = match outcome {

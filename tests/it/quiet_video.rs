@@ -84,8 +84,9 @@ fn pictures(frames: &[Frame], codec: Codec, scene: Scene) -> Vec<Option<Vec<[u8;
 fn a_glance_at_a_key_frame_leaves_no_trace_in_the_pictures_after_it() {
     const KEY_FRAME: usize = 90;
     for (codec, options) in [(Codec::H264, X264), (Codec::H265, X265)] {
-        // At a finer quantiser than this, a decoder finds no edges to smooth.
-        let frames = &still_life(100..105, &format!("{options}:bframes=0 -qp 32"))[..106];
+        // In a flat scene, or at a finer quantiser than this, a decoder finds no edges to smooth.
+        let options = format!("{options}:bframes=0 -qp 32 -vf vignette=dither=0");
+        let frames = &still_life(100..105, &options)[..106];
         let [exact, still, empty] =
             [Scene::Busy, Scene::Still, Scene::Empty].map(|scene| pictures(frames, codec, scene));
         assert!(still[KEY_FRAME] == exact[KEY_FRAME], "{codec:?}: a face may be in view");

@@ -89,7 +89,8 @@ async fn assert_all_name_a(daemon: &Daemon, cameras: &[(&str, String, &str)]) {
         let row = eventually(id, async || stream.printed().lines().find(is_named).map(str::to_owned)).await;
         let face = &serde_json::from_str::<serde_json::Value>(&row).unwrap()["faces"][0]["box"];
         let middle = face["x"].as_f64().unwrap() + face["width"].as_f64().unwrap() / 2.0;
-        assert!((96.0..136.0).contains(&middle), "{row}");
+        // The face is ten pixels left of the middle of its photo, so it sways from 96 to 116.
+        assert!((middle - 106.0).abs() < 15.0, "{row}");
     }
     assert!(!stream.printed().contains(PASSWORD_START) && !stream.printed().contains(r#""error""#));
 }

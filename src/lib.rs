@@ -4,6 +4,7 @@
 
 pub mod access;
 pub mod backoff;
+mod chores;
 pub mod classify;
 pub mod cli;
 pub mod client;

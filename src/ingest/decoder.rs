@@ -92,6 +92,11 @@ impl FrameDecoder {
         self.quiet
     }
 
+    /// While the video is quiet, a predicted frame of up to this size will not end that.
+    pub fn harmless_bytes(&self) -> usize {
+        self.sizes.harmless_bytes()
+    }
+
     /// Decodes what a worker took from the inbox. Returns how many pictures that displaced. Fails if
     /// the budget has no room for the video, which then cannot go on.
     pub fn load(&mut self, batch: FrameBatch) -> Result<u32, OverBudget> {

@@ -80,16 +80,16 @@ impl Inbox {
         FrameBatch { frames, dropped, last: state.closed }
     }
 
-    /// Takes a unit of video, if it waits alone and none was dropped before it.
-    pub fn take_lone_unit(&self) -> Option<(FrameStamp, AccessUnit)> {
+    /// Takes the first frame, if it is a unit of video and none was dropped before it.
+    pub fn take_first_unit(&self) -> Option<(FrameStamp, AccessUnit)> {
         let mut state = self.state.lock();
-        let lone = match (state.frames.front(), state.frames.len(), state.dropped) {
-            (Some((stamp, FrameContent::Video(unit))), 1, 0) => (*stamp, unit.clone()),
+        let first = match (state.frames.front(), state.dropped) {
+            (Some((stamp, FrameContent::Video(unit))), 0) => (*stamp, unit.clone()),
             _ => return None,
         };
-        state.frames.clear();
+        state.frames.pop_front();
         self.note_room();
-        Some(lone)
+        Some(first)
     }
 
     fn note_room(&self) {

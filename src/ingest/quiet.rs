@@ -57,6 +57,7 @@ pub struct FrameSizes {
     since_key_frame: usize,
     /// The bytes that recent frames have taken beyond what was expected.
     surplus: f32,
+    harmless_bytes: usize,
     changed_at: Option<Duration>,
     ticked_at: Option<Duration>,
 }
@@ -89,6 +90,8 @@ impl FrameSizes {
         }
         let frame = StillFrame { bytes: bytes as f32, time, since_key_frame: self.since_key_frame };
         let baseline = self.baseline(pixels);
+        self.harmless_bytes =
+            baseline.map_or(0, |usual| (usual.bytes + CHANGE_DEVIATIONS.0 * usual.deviation) as usize);
         if baseline.is_some_and(|baseline| self.shows_change(&frame, baseline)) {
             (self.changed_at, self.surplus) = (Some(time), 0.0);
         }
@@ -97,6 +100,11 @@ impl FrameSizes {
         }
         self.still_frames.push_back(frame);
         baseline.is_some() && self.changed_at.is_none_or(|changed| changed.abs_diff(time) > ALERT_TIME)
+    }
+
+    /// The size up to which a frame adds nothing towards a change, as of the latest frame of a still scene.
+    pub fn harmless_bytes(&self) -> usize {
+        self.harmless_bytes
     }
 
     /// There is none while sizes say nothing.

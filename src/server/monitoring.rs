@@ -12,6 +12,7 @@ use metrics_exporter_prometheus::{BuildError, PrometheusBuilder, PrometheusHandl
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
+use crate::chores::await_round;
 use crate::service::{Service, cpu_time};
 
 const SECONDS: [f64; 14] =
@@ -65,7 +66,7 @@ pub async fn keep_current(service: &Service, metrics: &Metrics, health: &HealthR
             }
         }
         metrics.0.run_upkeep();
-        tokio::time::sleep(PERIOD).await;
+        await_round(PERIOD).await;
     }
 }
 

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::Notify;
-
 use super::access::Access;
 use super::cameras::Cameras;
 use super::replica::Replica;
+use crate::chores::{await_round, next_round};
 
 /// How often the database's version is checked, in case a notice was lost.
 const POLL_PERIOD: Duration = Duration::from_millis(500);
+/// The same for a database that no other daemon writes to.
+const SOLE_POLL_PERIOD: Duration = Duration::from_secs(10);
 /// How often expired cameras and sessions are dropped.
 const EXPIRY_PERIOD: Duration = Duration::from_secs(1);
 
@@ -24,24 +25,25 @@ pub(super) struct BackgroundWork {
 impl BackgroundWork {
     /// Works until it is dropped.
     pub async fn run(self) {
-        let notice = Notify::new();
-        tokio::join!(self.listen(&notice), self.follow(&notice), self.expire());
+        tokio::join!(self.listen(), self.follow(), self.expire());
     }
 
     /// Passes on the database's notices of changes.
-    async fn listen(&self, notice: &Notify) {
+    async fn listen(&self) {
         loop {
-            let Err(error) = self.replica.store.listen(|| notice.notify_one()).await;
+            let Err(error) = self.replica.store.listen(|| self.replica.notice.notify_one()).await;
             tracing::debug!(%error, "not listening for changes");
             tokio::time::sleep(POLL_PERIOD).await;
         }
     }
 
     /// Catches up after each notice, and regularly without one.
-    async fn follow(&self, notice: &Notify) {
+    async fn follow(&self) {
         let mut reachable = true;
         loop {
-            _ = tokio::time::timeout(POLL_PERIOD, notice.notified()).await;
+            let period =
+                if reachable && !self.replica.store.is_shared() { SOLE_POLL_PERIOD } else { POLL_PERIOD };
+            _ = tokio::time::timeout_at(next_round(period), self.replica.notice.notified()).await;
             let outcome = self.replica.catch_up().await;
             match (&outcome, reachable) {
                 (Err(error), true) => tracing::warn!(%error, "recognising from the last known galleries"),
@@ -59,7 +61,7 @@ impl BackgroundWork {
             }
             self.cameras.expire();
             self.access.expire_sessions();
-            tokio::time::sleep(EXPIRY_PERIOD).await;
+            await_round(EXPIRY_PERIOD).await;
         }
     }
 }

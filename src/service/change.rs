@@ -120,11 +120,15 @@ impl Change {
             let _turn = turn;
             // A change that could not be erased from the disk has still been made.
             let erased = match replica.store.commit(writer, &entry).await {
-                Err(error) if !matches!(error, StoreError::NotErased(_)) => return Err(error.into()),
+                Err(error) if !matches!(error, StoreError::NotErased(_)) => {
+                    // A commit that seems to fail may have been made after all.
+                    replica.notice.notify_one();
+                    return Err(error.into());
+                }
                 outcome => outcome,
             };
             tracing::debug!(entry.actor, entry.action, entry.target, entry.subject_id, "changed");
-            let snapshot = replica.catch_up().await?;
+            let snapshot = replica.catch_up().await.inspect_err(|_| replica.notice.notify_one())?;
             erased?;
             Ok(snapshot)
         });

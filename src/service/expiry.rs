@@ -7,6 +7,7 @@ use super::people::People;
 use super::replica::Replica;
 use super::{BadRequest, Error, SubjectRef};
 use crate::access::Action;
+use crate::chores::await_round;
 use crate::store::rows;
 
 /// How often the daemon looks for them.
@@ -31,7 +32,7 @@ pub(super) async fn enforce(people: People) {
             tracing::warn!(%error, "cannot yet erase what has expired");
         }
         failing = outcome.is_err();
-        tokio::time::sleep(PERIOD).await;
+        await_round(PERIOD).await;
     }
 }
 

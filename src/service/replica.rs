@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
 use parking_lot::Mutex;
+use tokio::sync::Notify;
 
 use super::cameras::ManagedCameras;
 use super::loading::load_subjects;
@@ -67,6 +68,10 @@ pub struct Replica {
     pub recipes: Recipes,
     /// Held by the change in progress.
     pub writing: Arc<tokio::sync::Mutex<()>>,
+    /// Says that the database may hold a change that the snapshot lacks.
+    pub notice: Notify,
+    /// Tells one task that there is a new snapshot.
+    pub published: Notify,
     current: ArcSwap<Snapshot>,
     catching_up: tokio::sync::Mutex<()>,
     /// When the snapshot was last known to be the latest.
@@ -83,6 +88,8 @@ impl Replica {
             store,
             recipes,
             writing: Arc::default(),
+            notice: Notify::new(),
+            published: Notify::new(),
             current: ArcSwap::default(),
             catching_up: tokio::sync::Mutex::default(),
             confirmed: Mutex::new(Instant::now()),
@@ -220,6 +227,7 @@ impl Replica {
         let version = reader.version().await?;
         let change = reader.last_change().await?.map(|change| change.id);
         self.current.store(Arc::new(Snapshot { version, change, galleries, keyring, cameras }));
+        self.published.notify_one();
         Ok(())
     }
 }

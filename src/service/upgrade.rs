@@ -14,7 +14,7 @@ use crate::gallery::{Gallery, Unusable};
 
 /// A change holds whole subjects, and is closed once it has this many samples: about a second's work.
 const SAMPLES_PER_CHANGE: usize = 100;
-/// How often the galleries are checked for subjects to move.
+/// How often a call that waits for a move looks whether it is over.
 const POLL_PERIOD: Duration = Duration::from_millis(100);
 /// How long to wait after a failure, such as a full disk.
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
@@ -30,7 +30,7 @@ impl GalleryAdmin {
             let next =
                 self.replica.snapshot().galleries.iter().find(|gallery| gallery.is_upgrading()).cloned();
             let Some(gallery) = next else {
-                tokio::time::sleep(POLL_PERIOD).await;
+                self.replica.published.notified().await;
                 continue;
             };
             if let Err(error) = self.upgrade(gallery).await {

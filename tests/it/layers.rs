@@ -17,7 +17,7 @@ const LAYERS: [&[&str]; 11] = [
     &["gallery", "access"],
     &["vision", "store"],
     &["classify", "models"],
-    &["backoff", "folders", "id", "memory", "name", "stage", "tls"],
+    &["backoff", "chores", "folders", "id", "memory", "name", "stage", "tls"],
 ];
 
 type Imports = BTreeMap<String, BTreeSet<String>>;

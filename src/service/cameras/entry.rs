@@ -1,5 +1,6 @@
 //! What this daemon knows of one camera, and the hold that an open stream has on it.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
@@ -8,6 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit};
 use tokio_util::sync::CancellationToken;
 
+use super::rate::FrameRate;
 use super::reader::FrameSender;
 use super::settings::ManagedCamera;
 use super::status::{CameraFault, CameraState, CameraStatus, Failures, Problem};
@@ -17,8 +19,6 @@ use crate::pipeline::{Faces, LivenessRule};
 use crate::service::Error;
 use crate::service::limits::Limit;
 
-/// Rates are averages over about this many seconds.
-const AVERAGE_OVER: f32 = 2.0;
 /// A camera makes previews for this long after each request for them.
 const PREVIEW_REQUEST_LIFETIME: Duration = Duration::from_secs(2);
 /// The least time between two previews of one camera.
@@ -48,6 +48,8 @@ pub(super) struct CameraEntry {
     /// Its gallery's name, which never changes.
     pub gallery: Name,
     pub record: Mutex<CameraRecord>,
+    /// While its scene is empty and its video quiet, a predicted frame of up to this size changes nothing. It is zero otherwise.
+    pub harmless_bytes: AtomicUsize,
     /// Held by the open stream, so that its last events come before its successor's first.
     turn: Arc<tokio::sync::Mutex<()>>,
 }
@@ -76,8 +78,8 @@ pub(super) struct CameraRecord {
     processed: u64,
     dropped: u64,
     latency: f32,
-    /// Usable frames a second, as it was at the last of them.
-    rate: (f32, Instant),
+    /// Of its usable frames.
+    rate: FrameRate,
     failures: Failures,
     preview_made: Option<Instant>,
 }
@@ -119,11 +121,16 @@ impl CameraEntry {
             processed: 0,
             dropped: 0,
             latency: 0.0,
-            rate: (0.0, Instant::now()),
+            rate: FrameRate::new(Instant::now()),
             failures: Failures::default(),
             preview_made: None,
         };
-        Self { gallery, record: Mutex::new(record), turn: Arc::default() }
+        Self {
+            gallery,
+            record: Mutex::new(record),
+            harmless_bytes: AtomicUsize::new(0),
+            turn: Arc::default(),
+        }
     }
 
     /// Ends the camera's open stream, if any, and waits for it to go. A camera that has none takes a
@@ -162,7 +169,7 @@ impl CameraRecord {
             last_frame_age: self.last_frame.elapsed(),
             processed: self.processed,
             dropped: self.dropped,
-            frame_rate: self.frame_rate(),
+            frame_rate: self.rate.at(Instant::now()),
             latency: self.latency,
         }
     }
@@ -195,10 +202,6 @@ impl CameraRecord {
             (None, None) => CameraState::Running,
         }
     }
-
-    fn frame_rate(&self) -> f32 {
-        self.rate.0 * (-self.rate.1.elapsed().as_secs_f32() / AVERAGE_OVER).exp()
-    }
 }
 
 impl CameraLease {
@@ -221,8 +224,7 @@ impl CameraLease {
             Err(error) => return record.note_failure(error),
         }
         record.failures = Failures::default();
-        record.rate = (record.frame_rate() + 1.0 / AVERAGE_OVER, Instant::now());
-        record.latency += (latency.as_secs_f32() - record.latency) / (record.rate.0 * AVERAGE_OVER);
+        record.latency += (latency.as_secs_f32() - record.latency) * record.rate.count(Instant::now());
         if let (Some(run), Sender::Daemon) = (&mut record.run, self.sender) {
             run.state = CameraState::Running;
         }
@@ -234,6 +236,11 @@ impl CameraLease {
     /// Notes a frame that was unusable and gets no result.
     pub fn note_failure(&self, error: &FrameError) {
         self.camera.record.lock().note_failure(error);
+    }
+
+    /// Sets [`CameraEntry::harmless_bytes`].
+    pub fn set_harmless_bytes(&self, bytes: usize) {
+        self.camera.harmless_bytes.store(bytes, Ordering::Relaxed);
     }
 
     /// Whether somebody is watching the camera's previews.

@@ -13,6 +13,7 @@ mod admin;
 mod entry;
 mod gauges;
 mod placement;
+mod rate;
 mod reader;
 mod registry;
 mod runner;

@@ -81,7 +81,7 @@ impl Run {
     }
 
     async fn read(&self) -> Result<Infallible, Problem> {
-        let mut reader = FrameReader::start(&self.camera)?;
+        let mut reader = FrameReader::start(&self.camera, Some(self.entry.clone()))?;
         loop {
             let lost = match reader.next().await {
                 Some(Ok(first)) => self.stream(first, &mut reader).await.map_err(|error| {

@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::runner::Runner;
 use super::settings::ManagedCamera;
 use super::sharing::{Sharing, Term};
+use crate::chores::next_round;
 use crate::name::Name;
 
 /// The time from one round to the next. With replicas, each round also renews this one's term.
@@ -36,7 +37,7 @@ impl Supervisor {
     pub async fn run(mut self, stopping: CancellationToken) {
         let rounds = async {
             loop {
-                let next = tokio::time::Instant::now() + ROUND_PERIOD;
+                let next = next_round(ROUND_PERIOD);
                 self.round().await;
                 _ = tokio::time::timeout_at(next, self.changed.notified()).await;
             }

@@ -70,7 +70,7 @@ impl CameraAdmin {
             Some(host) if is_device => {
                 Err(CameraFault::Daemon.because(format!("only a replica on {host:?} can open the device")))
             }
-            _ => FrameReader::start(camera),
+            _ => FrameReader::start(camera, None),
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::HistoryKeeper;
+use crate::chores::await_round;
 use crate::id::GalleryId;
 use crate::service::Error;
 use crate::store::rows;
@@ -34,7 +35,7 @@ impl HistoryKeeper {
                 tracing::warn!(%error, "expired visits cannot be erased for now");
             }
             failing = outcome.is_err();
-            tokio::time::sleep(EXPIRY_PERIOD).await;
+            await_round(EXPIRY_PERIOD).await;
         }
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::HistoryKeeper;
+use crate::chores::await_round;
 use crate::gallery::{Gallery, Recipe, Unusable};
 use crate::id::SubjectId;
 use crate::pipeline::Pool;
@@ -40,7 +41,7 @@ impl HistoryKeeper {
                 }
             }
             drop(galleries);
-            tokio::time::sleep(POLL_PERIOD).await;
+            await_round(POLL_PERIOD).await;
         }
     }
 

@@ -8,6 +8,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::corrected::CorrectedNames;
 use super::groups::StrangerGroups;
+use crate::chores::next_round;
 use crate::history::{HistoryConfig, OpenVisit, Retention, UnwrittenVisit};
 use crate::id::GalleryId;
 use crate::pipeline::Pool;
@@ -82,10 +83,9 @@ impl HistoryKeeper {
     }
 
     async fn keep_writing(&self) {
-        let (mut ticks, mut failing) = (tokio::time::interval(WRITE_PERIOD), false);
-        ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let mut failing = false;
         loop {
-            ticks.tick().await;
+            let next = next_round(WRITE_PERIOD);
             let outcome = self.write().await;
             match (&outcome, failing) {
                 (Err(error), false) => tracing::warn!(%error, "visits are waiting in memory"),
@@ -95,6 +95,7 @@ impl HistoryKeeper {
             failing = outcome.is_err();
             metrics::counter!("rlrc_visit_write_failures_total").increment(failing.into());
             self.replica.visits.release_finished();
+            tokio::time::sleep_until(next).await;
         }
     }
 

@@ -137,7 +137,10 @@ impl CameraStream {
         while self.has_more_frames().await {
             let seen = match self.skim_quiet_video()? {
                 Some(seen) => Some(seen),
-                None => self.await_worker(frames).await?,
+                None => {
+                    self.lease.set_harmless_bytes(0);
+                    self.await_worker(frames).await?
+                }
             };
             let Some(SeenFrame { stamp, dropped, preview, progress }) = seen else { continue };
             let faces = match progress {
@@ -179,13 +182,14 @@ impl CameraStream {
             && state.decoder.is_idle()
             && state.camera.scene() == Scene::Empty
             && !self.lease.is_previewed();
-        let Some((stamp, unit)) = may_skim.then(|| self.inbox.take_lone_unit()).flatten() else {
+        let Some((stamp, unit)) = may_skim.then(|| self.inbox.take_first_unit()).flatten() else {
             return Ok(None);
         };
         state.decoder.set_scene(Scene::Empty);
         let Some(DecodedFrame { stamp, dropped, .. }) = state.decoder.skim(stamp, unit) else {
             return Ok(None);
         };
+        self.lease.set_harmless_bytes(state.decoder.harmless_bytes());
         state.recorder.start_frame(stamp.time);
         state.see_again(stamp.time);
         self.carry_on(state, stamp, dropped, Some(Ok(None)))

@@ -19,14 +19,12 @@ from harness import DATA, ROOT, SIGNERS, Daemon
 FFMPEG = ["ffmpeg", "-nostdin", "-y", "-loglevel", "error"]
 RATE = 15
 CAMERAS = 6
-# A variable bit rate, with a key frame every two seconds.
-ENCODER = f"-c:v libx264 -preset veryfast -crf 23 -bf 0 -g {2 * RATE} -sc_threshold 0 -pix_fmt yuv420p -an"
+# A variable bit rate.
+ENCODER = "-c:v libx264 -preset veryfast -crf 23 -bf 0 -sc_threshold 0 -pix_fmt yuv420p -an"
 CLOCK = (
     "drawtext=font=monospace:fontsize=40:fontcolor=white:borderw=2:x=40:y=30"
     r":text='2027-01-01 %{pts\:gmtime\:0\:%T}'"
 )
-# An encoder's first group of pictures is unlike the rest, and a camera has no such group every few seconds.
-LEAD_IN_SECONDS = 2
 SETTLING_SECONDS = 7
 
 
@@ -40,6 +38,7 @@ class Scene:
     noise: int
     # The most that it may cost, as a multiple of decoding.
     target: float | None
+    key_frame_seconds: int = 2
 
     @property
     def seconds(self) -> int:
@@ -49,6 +48,7 @@ class Scene:
 SCENES = {
     "empty": Scene(10, 0, 2, 0.35),
     "empty-and-noisy": Scene(10, 0, 3, 0.35),
+    "empty-with-rarer-key-frames": Scene(12, 0, 2, 0.35, key_frame_seconds=4),
     "face-an-eighth": Scene(21, 3, 3, 1.0),
     "face-always": Scene(0, 12, 3, 1.3),
     "empty-and-very-noisy": Scene(4, 0, 6, None),
@@ -67,13 +67,17 @@ def clip(name: str) -> Path:
         signers = "".join(f"[{number}]" for number in range(1, len(sources)))
         signers += f"concat=n={len(sources) - 1},fps={RATE},{enlarged}"
         graph = f"{room}{signers}[signers];[room][signers]concat" if scene.empty_seconds else signers
-        graph += f",fps={RATE},tpad=start={LEAD_IN_SECONDS * RATE}:start_mode=clone"
+        # An encoder's first group of pictures is unlike the rest, and a camera has no such group every few
+        # seconds. So one is added here, and cut off below.
+        lead_in = scene.key_frame_seconds
+        graph += f",fps={RATE},tpad=start={lead_in * RATE}:start_mode=clone"
         graph += f",noise=alls={scene.noise}:allf=t,{CLOCK}"
         inputs = [word for source in sources for word in ("-i", str(source))]
         draft = path.with_suffix(".draft.mp4")
-        output = ["-filter_complex", graph, *ENCODER.split(), "-t", str(LEAD_IN_SECONDS + scene.seconds)]
+        output = ["-filter_complex", graph, *ENCODER.split(), "-g", str(lead_in * RATE)]
+        output += ["-t", str(lead_in + scene.seconds)]
         subprocess.run([*FFMPEG, *inputs, *output, draft], check=True)
-        subprocess.run([*FFMPEG, "-ss", str(LEAD_IN_SECONDS), "-i", draft, "-c", "copy", path], check=True)
+        subprocess.run([*FFMPEG, "-ss", str(lead_in), "-i", draft, "-c", "copy", path], check=True)
         draft.unlink()
     return path
 

@@ -18,6 +18,9 @@ const SMALLEST_HEAD_BYTES: f32 = 500.0;
 /// The standard deviation of still frames' sizes, in bytes, is taken to be at least the first of these. Above the
 /// second, such a head is lost in it.
 const DEVIATION_BYTES: (f32, f32) = (30.0, 150.0);
+/// Noise now and then doubles a small frame, which a measure of the usual spread misses. So the deviation is also taken to
+/// be at least this share of the usual size, up to this many bytes.
+const RARE_NOISE: (f32, f32) = (0.33, 60.0);
 /// Whatever a frame takes beyond the first of these numbers of deviations is added up, and the second in all is a
 /// change. So a slow entry is noticed as well as a sudden one.
 const CHANGE_DEVIATIONS: (f32, f32) = (1.25, 3.0);
@@ -123,8 +126,9 @@ impl FrameSizes {
         let largest = (pixels as f32 / PIXELS_PER_STILL_BYTE).max(SMALL_STILL_BYTES);
         // When the noise falls, as when a light comes on, the baseline must not lag behind.
         let bytes = usual.min(median(sizes().take(LEAST_REMEMBERED))? + deviation);
+        let least_deviation = (RARE_NOISE.0 * bytes).clamp(DEVIATION_BYTES.0, RARE_NOISE.1);
         (usual <= largest && deviation <= DEVIATION_BYTES.1)
-            .then_some(Baseline { bytes, deviation: deviation.max(DEVIATION_BYTES.0) })
+            .then_some(Baseline { bytes, deviation: deviation.max(least_deviation) })
     }
 
     fn shows_change(&mut self, frame: &StillFrame, baseline: Baseline) -> bool {
@@ -216,6 +220,13 @@ mod tests {
     fn an_empty_room_is_quiet_unless_something_is_seen_to_move() {
         assert!(decoded(Scene::Still, empty_room).is_empty());
         assert_eq!(decoded(Scene::Busy, empty_room).len(), 203);
+    }
+
+    #[test]
+    fn one_frame_that_noise_has_doubled_is_no_change() {
+        assert!(
+            decoded(Scene::Still, |frame| empty_room(frame) * if frame == 200 { 2 } else { 1 }).is_empty()
+        );
     }
 
     #[test]

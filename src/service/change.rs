@@ -1,9 +1,11 @@
 //! One change to the database. It is checked against the latest snapshot, whole or absent, audited,
 //! carried out once however often it is asked for, and visible to recognition before it is acknowledged.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::sync::OwnedMutexGuard;
 
 use super::Error;
@@ -86,6 +88,18 @@ impl Replica {
         };
         Ok(Change { writer, before, entry, needless: false, replica: self.clone(), turn })
     }
+
+    async fn commit_and_catch_up(&self, writer: Writer, entry: &AuditEntry) -> Result<Arc<Snapshot>, Error> {
+        // A change that could not be erased from the disk has still been made.
+        let erased = match self.store.commit(writer, entry).await {
+            Err(error) if !matches!(error, StoreError::NotErased(_)) => return Err(error.into()),
+            outcome => outcome,
+        };
+        tracing::debug!(entry.actor, entry.action, entry.target, entry.subject_id, "changed");
+        let snapshot = self.catch_up().await?;
+        erased?;
+        Ok(snapshot)
+    }
 }
 
 impl Change {
@@ -118,19 +132,9 @@ impl Change {
         // This is a task of its own, so that a caller who hangs up cannot stop it between the two steps.
         let steps = tokio::spawn(async move {
             let _turn = turn;
-            // A change that could not be erased from the disk has still been made.
-            let erased = match replica.store.commit(writer, &entry).await {
-                Err(error) if !matches!(error, StoreError::NotErased(_)) => {
-                    // A commit that seems to fail may have been made after all.
-                    replica.notice.notify_one();
-                    return Err(error.into());
-                }
-                outcome => outcome,
-            };
-            tracing::debug!(entry.actor, entry.action, entry.target, entry.subject_id, "changed");
-            let snapshot = replica.catch_up().await.inspect_err(|_| replica.notice.notify_one())?;
-            erased?;
-            Ok(snapshot)
+            let outcome = AssertUnwindSafe(replica.commit_and_catch_up(writer, &entry)).catch_unwind().await;
+            // Whatever failed, the change may have been made after all.
+            outcome.unwrap_or(Err(FrameError::Panicked.into())).inspect_err(|_| replica.notice.notify_one())
         });
         steps.await.unwrap_or(Err(FrameError::Panicked.into()))
     }

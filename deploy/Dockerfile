@@ -3,7 +3,7 @@
 # With `--build-context models=FOLDER`, the model files in that folder are not downloaded.
 FROM scratch AS models
 
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 WORKDIR /src
 COPY scripts/setup.sh scripts/
 RUN scripts/setup.sh build

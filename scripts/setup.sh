@@ -12,7 +12,6 @@ test=("${demo[@]}" openssl libheif-examples)
 # shellcheck disable=SC2034 # The lists are chosen by name.
 ci=("${test[@]}" postgresql prometheus shellcheck qemu-user mosquitto mosquitto-clients systemd)
 ci+=(chromium)
-command -v npm >/dev/null || ci+=(nodejs npm)
 # shellcheck disable=SC2034
 trials=(buildah debootstrap curl ffmpeg)
 # For cross-compiling. It takes only the modules of OpenCV that are used, since all of them need much more.

@@ -15,9 +15,10 @@ ENV CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc PKG_CONF
     OPENCV_INCLUDE_PATHS=/usr/include/opencv4,/usr/include/aarch64-linux-gnu/opencv4 \
     OPENCV_LINK_PATHS=/usr/lib/aarch64-linux-gnu \
     OPENCV_LINK_LIBS=opencv_core,opencv_imgcodecs,opencv_imgproc,opencv_objdetect
+# Debian's Rust has the standard library for Arm, but is a few releases behind.
 RUN --mount=type=cache,target=/root/.cargo/registry --mount=type=cache,target=/arm64 \
     CARGO_PROFILE_RELEASE_OPT_LEVEL=$OPT_LEVEL \
-    cargo build --release --locked --target aarch64-unknown-linux-gnu --target-dir /arm64 \
+    cargo build --release --locked --ignore-rust-version --target aarch64-unknown-linux-gnu --target-dir /arm64 \
     && cp /arm64/aarch64-unknown-linux-gnu/release/rlrc /opt/rlrc
 
 # A Cortex-A72 is the processor of a Raspberry Pi 4.

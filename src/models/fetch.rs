@@ -59,7 +59,7 @@ const DLIB_LANDMARKS: &str = "shape_predictor_5_face_landmarks.dat";
 const CASCADE: &str = "haarcascade_frontalface_alt2.xml";
 const SYSTEM_PREFIXES: [&str; 3] = ["/usr", "/usr/local", "/opt/homebrew"];
 
-const RUNTIME_REQUIREMENT: &str = "onnxruntime==1.24.4";
+const RUNTIME_REQUIREMENT: &str = "onnxruntime==1.32.0";
 /// Only the wheel's C library is used, so one Python version serves whichever the user has.
 const RUNTIME_PYTHON: &str = "3.11";
 
@@ -75,21 +75,21 @@ impl RuntimeWheel {
         let (platform, library, file, sha256) = match (OS, ARCH) {
             ("linux", "x86_64") => (
                 "manylinux_2_28_x86_64",
-                "libonnxruntime.so.1.24.4",
-                "onnxruntime-1.24.4-cp311-cp311-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl",
-                "e54ad52e61d2d4618dcff8fa1480ac66b24ee2eab73331322db1049f11ccf330",
+                "libonnxruntime.so.1.32.0",
+                "onnxruntime-1.32.0-cp311-cp311-manylinux_2_28_x86_64.whl",
+                "5a34fc4dfeb5a7b4a74c95dcba1e773d722abda720b474edf1b0c419dc6d163d",
             ),
             ("linux", "aarch64") => (
                 "manylinux_2_28_aarch64",
-                "libonnxruntime.so.1.24.4",
-                "onnxruntime-1.24.4-cp311-cp311-manylinux_2_27_aarch64.manylinux_2_28_aarch64.whl",
-                "046ff290045a387676941a02a8ae5c3ebec6b4f551ae228711968c4a69d8f6b7",
+                "libonnxruntime.so.1.32.0",
+                "onnxruntime-1.32.0-cp311-cp311-manylinux_2_28_aarch64.whl",
+                "2303372a85299b6757b0e11e1cbf13e410ddf7e10c37f4b37e99d1c90e7daf7c",
             ),
             ("macos", "aarch64") => (
                 "macosx_14_0_arm64",
-                "libonnxruntime.1.24.4.dylib",
-                "onnxruntime-1.24.4-cp311-cp311-macosx_14_0_arm64.whl",
-                "0bdfce8e9a6497cec584aab407b71bf697dac5e1b7b7974adc50bf7533bdb3a2",
+                "libonnxruntime.1.32.0.dylib",
+                "onnxruntime-1.32.0-cp311-cp311-macosx_14_0_arm64.whl",
+                "366b9e53d07812cc5c92822cecf7563b76a8a0f32ba3bb8dd232a206ac3bcb6c",
             ),
             _ => return Err(PackError::UnsupportedPlatform(format!("{OS} on {ARCH}"))),
         };

@@ -69,7 +69,7 @@ pub fn install(
     let network = installer.add_network()?;
     step("liveness networks");
     let liveness = installer.add_liveness()?;
-    step("ONNX Runtime (17 MB)");
+    step("ONNX Runtime (28 MB)");
     let runtime = installer.add_runtime()?;
     step("landmarks (100 MB)");
     installer.add_landmarks()?;

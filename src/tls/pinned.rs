@@ -20,11 +20,10 @@ use x509_cert::{Certificate, TbsCertificate};
 pub fn check_server(der: &CertificateDer, name: &ServerName, now: UnixTime) -> Result<(), Error> {
     let certificate = check(der, rfc5280::ID_KP_SERVER_AUTH, now)?;
     // The common name counts only where there is no list of names.
-    if certificate.filter::<SubjectAltName>().next().is_some() {
+    if certificate.filter_extensions::<SubjectAltName>().next().is_some() {
         return verify_server_name(&ParsedCertificate::try_from(der)?, name);
     }
-    let attributes = certificate.subject.0.iter().flat_map(|part| part.0.iter());
-    let presented: Vec<String> = attributes
+    let presented: Vec<String> = (certificate.subject().iter())
         .filter(|attribute| attribute.oid == rfc4519::COMMON_NAME)
         .map(|attribute| String::from_utf8_lossy(attribute.value.value()).into_owned())
         .collect();
@@ -45,12 +44,12 @@ pub fn check_client(der: &CertificateDer, now: UnixTime) -> Result<(), Error> {
 
 /// The fields of a certificate.
 pub fn parse(der: &CertificateDer) -> Result<TbsCertificate, CertificateError> {
-    Ok(Certificate::from_der(der).or(Err(CertificateError::BadEncoding))?.tbs_certificate)
+    Ok(Certificate::from_der(der).or(Err(CertificateError::BadEncoding))?.tbs_certificate().clone())
 }
 
 fn check(der: &CertificateDer, purpose: ObjectIdentifier, time: UnixTime) -> Result<TbsCertificate, Error> {
     let certificate = parse(der)?;
-    let [not_before, not_after] = [certificate.validity.not_before, certificate.validity.not_after]
+    let [not_before, not_after] = [certificate.validity().not_before, certificate.validity().not_after]
         .map(|date| UnixTime::since_unix_epoch(date.to_unix_duration()));
     if time < not_before {
         return Err(CertificateError::NotValidYetContext { time, not_before }.into());
@@ -58,7 +57,7 @@ fn check(der: &CertificateDer, purpose: ObjectIdentifier, time: UnixTime) -> Res
     if time > not_after {
         return Err(CertificateError::ExpiredContext { time, not_after }.into());
     }
-    match certificate.get::<ExtendedKeyUsage>().or(Err(CertificateError::BadEncoding))? {
+    match certificate.get_extension::<ExtendedKeyUsage>().or(Err(CertificateError::BadEncoding))? {
         Some((_, purposes)) if !purposes.0.contains(&purpose) => Err(CertificateError::InvalidPurpose.into()),
         _ => Ok(certificate),
     }

@@ -125,8 +125,8 @@ fn clarify(error: Error, shown: &CertificateDer) -> Error {
     else {
         return error;
     };
-    match shown.get::<BasicConstraints>() {
-        _ if shown.issuer == shown.subject => CertificateError::UnknownIssuer.into(),
+    match shown.get_extension::<BasicConstraints>() {
+        _ if shown.issuer() == shown.subject() => CertificateError::UnknownIssuer.into(),
         Ok(Some((_, constraints))) if constraints.ca => {
             CertificateError::Other(OtherError(Arc::new(MarkedAsAuthority))).into()
         }

@@ -162,7 +162,7 @@ async function* answer(method, request, { signal, secret, key, deadlineMs }) {
       throw noAnswer(`another server answered in the daemon's place, with status ${response.status}`);
     }
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let piece; !(piece = await inTime(reader.read())).done; ) yield piece.value;
+    for (let piece; !(piece = await inTime(reader.read())).done;) yield piece.value;
     signal?.throwIfAborted();
   } finally {
     signal?.removeEventListener("abort", hangUp);

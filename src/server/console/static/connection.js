@@ -83,7 +83,7 @@ export function whenOnline(signal) {
  * @param {(error: unknown) => void} report Told of each failure, and given null after each success.
  */
 export async function followChanges({ signal, revision }, load, report) {
-  for (let shown = revision; ; ) {
+  for (let shown = revision; ;) {
     await whenOnline(signal);
     const wanted = connection.revision;
     if (wanted === shown) continue;

@@ -23,7 +23,7 @@ function placeOf(element) {
   const places = [];
   for (let ancestor = element.parentElement; ancestor; ancestor = ancestor.parentElement) {
     places.push({ ancestor, index: Math.max(0, controlsIn(ancestor).indexOf(element)) });
-    if (ancestor.matches("main")) break;
+    if (ancestor.localName === "main") break;
   }
   return { element, places };
 }

@@ -94,9 +94,12 @@ function visitRow(view, visit, portraitOf, changed) {
     large,
     el("div", "stack", facts, actions),
   );
-  const toggle = button("Details", () => open(details.hidden), { kind: "bare toggle", symbol: "next" });
+  const toggle = button("Details", () => open(Boolean(details.hidden)), {
+    kind: "bare toggle",
+    symbol: "next",
+  });
   toggle.ariaExpanded = "false";
-  picture.onclick = () => open(details.hidden);
+  picture.onclick = () => open(Boolean(details.hidden));
 
   /** Each action is given the visit as it is shown at the time. */
   const act = (/** @type {string} */ label, /** @type {(target: Target) => unknown} */ action, kind = "") =>

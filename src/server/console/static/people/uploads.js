@@ -34,7 +34,7 @@ const STATES = /** @satisfies {Record<string, [Tone, string]>} */ ({
  * @typedef {object} Upload
  * @property {File} file
  * @property {HTMLElement} row
- * @property {keyof STATES} state
+ * @property {keyof typeof STATES} state
  * @property {Attempt} [attempt] The latest. Any earlier one that still waits is passed over.
  * @property {Still} [still] Kept while there is a face to choose in it.
  * @property {string} [sampleId] The sample that it became.

@@ -86,7 +86,7 @@ async fn failures_have_a_status_a_code_and_a_cause() {
         (LIST_SUBJECTS, "", 400, 3, "not valid"),
         (LIST_SUBJECTS, "{} {}", 400, 3, "trailing characters"),
         (LIST_SUBJECTS, r#"{"pageSise": 1}"#, 400, 3, "pageSise"),
-        (LIST_SUBJECTS, r#"{"pageSize": -1}"#, 400, 3, "out of range"),
+        (LIST_SUBJECTS, r#"{"pageSize": -1}"#, 400, 3, "number too small"),
         (LIST_SUBJECTS, &long_key, 400, 3, "kkk"),
         (LIST_SUBJECTS, &over_as_protobuf, 429, 8, "limit of 2097152"),
         (IDENTIFY, r#"{"image": {"encoded": "*"}}"#, 400, 3, "base64"),

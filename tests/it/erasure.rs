@@ -51,7 +51,7 @@ async fn deleting_erases_names_crops_and_features_from_the_disk() {
             Record::Crop(crop) => crop.image[200..crop.image.len() - 50].to_vec(),
             _ => continue,
         };
-        traces.last_mut().unwrap().extend(bytes.chunks_exact(PIECE).step_by(9).map(<[u8]>::to_vec));
+        traces.last_mut().unwrap().extend(bytes.as_chunks::<PIECE>().0.iter().step_by(9).map(Vec::from));
     }
     let mut people = Vec::from_iter(people.into_iter().zip(traces));
     people.shuffle(&mut random);
@@ -163,8 +163,8 @@ async fn traces(daemon: &Daemon, camera: &str) -> Vec<Vec<u8>> {
     // Pieces of a JPEG's header, and of a plain background, are the same in every crop.
     let pieces = visits
         .iter()
-        .flat_map(|visit| visit.crop[visit.crop.len() / 3..][..visit.crop.len() / 3].chunks_exact(PIECE));
-    let traces = Vec::from_iter(pieces.map(<[u8]>::to_vec));
+        .flat_map(|visit| visit.crop[visit.crop.len() / 3..][..visit.crop.len() / 3].as_chunks::<PIECE>().0);
+    let traces = Vec::from_iter(pieces.map(Vec::from));
     assert!(count_on_disk(&daemon.path("data"), &traces) > traces.len() / 2);
     traces
 }

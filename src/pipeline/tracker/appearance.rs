@@ -64,7 +64,13 @@ impl Appearance {
     /// The region's rows. A `shift` of [`SLACK`] centres it.
     fn rows(&self, region: &Region, [x, y]: [usize; 2]) -> impl Iterator<Item = &[[u8; 3]]> {
         let (left, top) = ((SIDE - region.width) / 2 + x - SLACK, (SIDE - region.height) / 2 + y - SLACK);
-        self.0.chunks_exact(SIDE).skip(top).take(region.height).map(move |row| &row[left..][..region.width])
+        self.0
+            .as_chunks::<SIDE>()
+            .0
+            .iter()
+            .skip(top)
+            .take(region.height)
+            .map(move |row| &row[left..][..region.width])
     }
 
     /// The summed absolute difference between the region and its mean colour.

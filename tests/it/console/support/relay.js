@@ -27,8 +27,11 @@ export async function startRelay(daemon) {
   };
   const { url, close } = await serve((request, response) => {
     if (fault?.pattern.test(String(request.url))) return fault.handle(request, response);
-    const pass = (/** @type {import("node:http").IncomingMessage} */ answer) =>
-      pipeline(answer, response.writeHead(Number(answer.statusCode), answer.headers), () => {});
+    const pass = (/** @type {import("node:http").IncomingMessage} */ answer) => {
+      // The browser may have hung up meanwhile, and a pipeline to a closed stream throws.
+      if (response.destroyed) answer.destroy();
+      else pipeline(answer, response.writeHead(Number(answer.statusCode), answer.headers), () => {});
+    };
     forward(request, pass, () => response.destroy());
   });
   /** @type {(pattern: RegExp, handle: Handler) => void} */

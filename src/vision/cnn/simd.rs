@@ -40,6 +40,15 @@ pub trait Simd: Copy {
         unsigned: Self::Vector,
         signed: Self::Vector,
     ) -> Self::Vector;
+    /// Adds to each half of `halves` the two products of its bytes in `unsigned` and `signed`. The sum must fit.
+    fn add_byte_pairs(
+        self,
+        halves: Self::Vector,
+        unsigned: Self::Vector,
+        signed: Self::Vector,
+    ) -> Self::Vector;
+    /// Adds to each integer of `sums` its two `halves`.
+    fn add_halves(self, sums: Self::Vector, halves: Self::Vector) -> Self::Vector;
     fn integers_to_floats(self, integers: Self::Vector) -> Self::Vector;
     /// Shifts each integer right by its own number of bits, and stores the nearest half.
     fn store_halves(self, integers: Self::Vector, shifts: Self::Vector, halves: &mut [i16]);
@@ -142,6 +151,22 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn add_byte_pairs(self, halves: __m512, unsigned: __m512, signed: __m512) -> __m512 {
+        unsafe {
+            let pairs = _mm512_maddubs_epi16(_mm512_castps_si512(unsigned), _mm512_castps_si512(signed));
+            _mm512_castsi512_ps(_mm512_add_epi16(_mm512_castps_si512(halves), pairs))
+        }
+    }
+
+    #[inline(always)]
+    fn add_halves(self, sums: __m512, halves: __m512) -> __m512 {
+        unsafe {
+            let wholes = _mm512_madd_epi16(_mm512_castps_si512(halves), _mm512_set1_epi16(1));
+            _mm512_castsi512_ps(_mm512_add_epi32(_mm512_castps_si512(sums), wholes))
+        }
+    }
+
+    #[inline(always)]
     fn integers_to_floats(self, integers: __m512) -> __m512 {
         unsafe { _mm512_cvtepi32_ps(_mm512_castps_si512(integers)) }
     }
@@ -239,15 +264,28 @@ impl<const VNNI: bool> Simd for Avx2<VNNI> {
 
     #[inline(always)]
     fn add_byte_products(self, sums: __m256, unsigned: __m256, signed: __m256) -> __m256 {
+        if !VNNI {
+            return self.add_halves(sums, self.add_byte_pairs(self.splat(0.0), unsigned, signed));
+        }
         unsafe {
             let (unsigned, signed) = (_mm256_castps_si256(unsigned), _mm256_castps_si256(signed));
-            let sums = _mm256_castps_si256(sums);
-            _mm256_castsi256_ps(if VNNI {
-                _mm256_dpbusd_avx_epi32(sums, unsigned, signed)
-            } else {
-                let pairs = _mm256_maddubs_epi16(unsigned, signed);
-                _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
-            })
+            _mm256_castsi256_ps(_mm256_dpbusd_avx_epi32(_mm256_castps_si256(sums), unsigned, signed))
+        }
+    }
+
+    #[inline(always)]
+    fn add_byte_pairs(self, halves: __m256, unsigned: __m256, signed: __m256) -> __m256 {
+        unsafe {
+            let pairs = _mm256_maddubs_epi16(_mm256_castps_si256(unsigned), _mm256_castps_si256(signed));
+            _mm256_castsi256_ps(_mm256_add_epi16(_mm256_castps_si256(halves), pairs))
+        }
+    }
+
+    #[inline(always)]
+    fn add_halves(self, sums: __m256, halves: __m256) -> __m256 {
+        unsafe {
+            let wholes = _mm256_madd_epi16(_mm256_castps_si256(halves), _mm256_set1_epi16(1));
+            _mm256_castsi256_ps(_mm256_add_epi32(_mm256_castps_si256(sums), wholes))
         }
     }
 

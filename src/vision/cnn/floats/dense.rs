@@ -10,15 +10,21 @@
 //! x ≈ lowest + step · byte        w · x ≈ lowest · Σw + step · (w · byte)
 //! ```
 
+#![expect(clippy::needless_range_loop, reason = "only loops of a constant length keep the sums in registers")]
+
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2};
 
+use super::stretches::{HIGHEST_BYTE, Stretches};
 use super::tensor::{Floats, LINE, Tensor};
 use crate::vision::Precision;
 use crate::vision::cnn::simd::Simd;
 
 const BYTES_A_WORD: usize = 4;
+/// The most words that a pixel's inputs are rounded into, and the distance from one pixel's to the next. It is an odd
+/// number of cache lines, so that the pixels do not compete for one place in the cache.
+pub const ROUNDED_WORDS: usize = 65 * LINE;
 
 /// The square of input pixels that each output pixel sees.
 #[derive(Clone, Copy)]
@@ -58,6 +64,8 @@ struct ByteWeights {
     step: f32,
     /// `Σw` for each output channel.
     sums: Floats,
+    /// For each pair of vectors of output channels.
+    stretches: Vec<Stretches>,
 }
 
 /// The inputs of a tile of pixels.
@@ -80,17 +88,21 @@ impl Dense {
         precision: Precision,
         lanes: usize,
     ) -> Self {
-        let may_round =
-            precision == Precision::Int8 && window.side == 1 && weights.ncols().is_multiple_of(LINE);
+        let fits = weights.ncols().is_multiple_of(LINE) && weights.ncols() <= ROUNDED_WORDS * BYTES_A_WORD;
+        let may_round = precision == Precision::Int8 && window.side == 1 && fits;
         let step = may_round.then(|| byte_step(weights)).flatten();
         let words = step.map_or_else(|| weights.to_owned(), |step| as_words(weights, step));
-        let pairs = words.axis_chunks_iter(ndarray::Axis(0), 2 * lanes);
+        let pairs = || words.axis_chunks_iter(ndarray::Axis(0), 2 * lanes);
         let sums = || weights.outer_iter().map(|channel| channel.sum()).collect();
         Self {
             window,
             run: words.ncols() / window.side,
-            weights: pairs.flat_map(|pair| pair.reversed_axes().into_iter().copied()).collect(),
-            bytes: step.map(|step| ByteWeights { step, sums: sums() }),
+            weights: pairs().flat_map(|pair| pair.reversed_axes().into_iter().copied()).collect(),
+            bytes: step.map(|step| ByteWeights {
+                step,
+                sums: sums(),
+                stretches: pairs().map(Stretches::new).collect(),
+            }),
             biases,
             slopes,
         }
@@ -144,20 +156,23 @@ impl Dense {
             return;
         }
         let inputs = &input.values[rows.start * columns * depth..rows.end * columns * depth];
-        scratch.reshape(1, PIXELS, self.run);
+        scratch.reshape(1, PIXELS, ROUNDED_WORDS);
         let tiles = inputs.chunks(PIXELS * depth).zip(outputs.chunks_mut(PIXELS * channels));
         for (inputs, outputs) in tiles {
-            let mut tile = Tile::<PIXELS>::new(inputs, self.run, outputs.len() / channels, 0);
+            let count = outputs.len() / channels;
             let Some(weights) = &self.bytes else {
+                let tile = Tile::<PIXELS>::new(inputs, self.run, count, 0);
                 self.run_tile::<S, PIXELS, false>(simd, &tile, outputs);
                 continue;
             };
-            let rounded = bytemuck::cast_slice_mut(&mut scratch.values).chunks_exact_mut(depth);
-            for ((pixel, bytes), scale) in inputs.chunks_exact(depth).zip(rounded).zip(&mut tile.scales) {
-                let (lowest, step) = round_to_bytes(simd, pixel, bytes);
+            let (rounded, mut scales) =
+                (scratch.values.as_chunks_mut::<ROUNDED_WORDS>().0, [(0.0, 0.0); PIXELS]);
+            for ((pixel, words), scale) in inputs.chunks_exact(depth).zip(rounded).zip(&mut scales) {
+                let (lowest, step) = round_to_bytes(simd, pixel, bytemuck::cast_slice_mut(&mut words[..]));
                 *scale = (lowest, step * weights.step);
             }
-            self.run_tile::<S, PIXELS, true>(simd, &Tile { words: &scratch.values, ..tile }, outputs);
+            let tile = Tile { scales, ..Tile::new(&scratch.values, ROUNDED_WORDS, count, 0) };
+            self.run_tile::<S, PIXELS, true>(simd, &tile, outputs);
         }
     }
 
@@ -197,10 +212,6 @@ impl Dense {
 
     /// Computes `VECTORS` vectors of a tile's output channels, from the channel `first` on.
     #[inline(always)]
-    #[expect(
-        clippy::needless_range_loop,
-        reason = "only loops of a constant length keep the sums in registers"
-    )]
     fn run_block<S: Simd, const PIXELS: usize, const VECTORS: usize, const BYTES: bool>(
         &self,
         simd: S,
@@ -208,8 +219,45 @@ impl Dense {
         first: usize,
         outputs: &mut [f32],
     ) {
-        let (width, zero) = (VECTORS * S::LANES, simd.splat(0.0));
-        let mut sums = [[zero; VECTORS]; PIXELS];
+        let sums = match &self.bytes {
+            Some(ByteWeights { stretches, .. }) if BYTES && !S::HAS_VNNI => {
+                stretches[first / (2 * S::LANES)].sums(simd, tile.words, &self.weights[first * self.run..])
+            }
+            _ => self.sums::<S, PIXELS, VECTORS, BYTES>(simd, tile, first),
+        };
+        for vector in 0..VECTORS {
+            let channel = first + vector * S::LANES;
+            let (bias, slope) = (simd.load(&self.biases[channel..]), simd.load(&self.slopes[channel..]));
+            let weight_sum = match &self.bytes {
+                Some(weights) if BYTES => simd.load(&weights.sums[channel..]),
+                _ => simd.splat(0.0),
+            };
+            for pixel in 0..PIXELS {
+                let (sum, (lowest, step)) = (sums[pixel][vector], tile.scales[pixel]);
+                let value = if BYTES {
+                    let base = simd.mul_add(simd.splat(lowest), weight_sum, bias);
+                    simd.mul_add(simd.integers_to_floats(sum), simd.splat(step), base)
+                } else {
+                    simd.mul_add(sum, simd.splat(1.0), bias)
+                };
+                let start = pixel * self.biases.len() + channel;
+                if let Some(output) = outputs.get_mut(start..start + S::LANES) {
+                    simd.store(simd.rectify(value, slope), output);
+                }
+            }
+        }
+    }
+
+    /// That block's sums of products.
+    #[inline(always)]
+    fn sums<S: Simd, const PIXELS: usize, const VECTORS: usize, const BYTES: bool>(
+        &self,
+        simd: S,
+        tile: &Tile<PIXELS>,
+        first: usize,
+    ) -> [[S::Vector; VECTORS]; PIXELS] {
+        let width = VECTORS * S::LANES;
+        let mut sums = [[simd.splat(0.0); VECTORS]; PIXELS];
         for row in 0..self.window.side {
             let weights = &self.weights[(first * self.window.side + row * width) * self.run..];
             let mut runs = [&[][..]; PIXELS];
@@ -229,27 +277,7 @@ impl Dense {
                 }
             }
         }
-        for vector in 0..VECTORS {
-            let channel = first + vector * S::LANES;
-            let (bias, slope) = (simd.load(&self.biases[channel..]), simd.load(&self.slopes[channel..]));
-            let weight_sum = match &self.bytes {
-                Some(weights) if BYTES => simd.load(&weights.sums[channel..]),
-                _ => zero,
-            };
-            for pixel in 0..PIXELS {
-                let (sum, (lowest, step)) = (sums[pixel][vector], tile.scales[pixel]);
-                let value = if BYTES {
-                    let base = simd.mul_add(simd.splat(lowest), weight_sum, bias);
-                    simd.mul_add(simd.integers_to_floats(sum), simd.splat(step), base)
-                } else {
-                    simd.mul_add(sum, simd.splat(1.0), bias)
-                };
-                let start = pixel * self.biases.len() + channel;
-                if let Some(output) = outputs.get_mut(start..start + S::LANES) {
-                    simd.store(simd.rectify(value, slope), output);
-                }
-            }
-        }
+        sums
     }
 }
 
@@ -272,7 +300,7 @@ fn round_to_bytes<S: Simd>(simd: S, values: &[f32], bytes: &mut [u8]) -> (f32, f
         (lows, highs) = (simd.min(lows, simd.load(values)), simd.max(highs, simd.load(values)));
     }
     let (lowest, highest) = simd.extremes(lows, highs);
-    let highest_byte: f32 = if S::HAS_VNNI { 255.0 } else { 128.0 };
+    let highest_byte: f32 = if S::HAS_VNNI { 255.0 } else { HIGHEST_BYTE as f32 };
     let step = ((highest - lowest) * highest_byte.recip()).max(LEAST_STEP);
     let (gain, offset) = (simd.splat(step.recip()), simd.splat(-lowest * step.recip()));
     for (values, bytes) in values.chunks_exact(S::LANES).zip(bytes.chunks_exact_mut(S::LANES)) {

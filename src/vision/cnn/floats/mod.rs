@@ -3,6 +3,7 @@
 mod dense;
 mod depthwise;
 mod plan;
+mod stretches;
 mod tensor;
 mod whole;
 

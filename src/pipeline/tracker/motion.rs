@@ -12,6 +12,9 @@ const CHANGED_CELLS: u8 = 2;
 const NOISE_MULTIPLE: u8 = 6;
 /// The least and the most that this threshold may be, in grey levels.
 const LEVELS: (u8, u8) = (6, 18);
+/// Compression and vibration move sharp edges a little. So a cell must also differ by more than its contrast with its
+/// neighbours divided by this, which is a shift of half a pixel of the scan.
+const EDGE_DIVISOR: u8 = 8;
 /// A mean difference in grey levels that suggests another scene.
 const CUT_LEVELS: usize = 20;
 /// Context around a changed block, in blocks.
@@ -48,12 +51,9 @@ impl Thumbnail {
         let across = columns.div_ceil(BLOCK);
         let threshold = self.threshold(now);
         let mut counts = vec![0u8; across * rows.div_ceil(BLOCK)];
-        for (row, (before, after)) in self.levels.chunks(columns).zip(now.levels.chunks(columns)).enumerate()
-        {
-            let changed = |(before, after): (&u8, &u8)| u8::from(before.abs_diff(*after) >= threshold);
-            let (before, after) = (before.chunks(BLOCK), after.chunks(BLOCK));
-            for (count, (before, after)) in counts[row / BLOCK * across..].iter_mut().zip(before.zip(after)) {
-                *count += before.iter().zip(after).map(changed).sum::<u8>();
+        for (cell, difference) in self.differences(now).enumerate() {
+            if difference >= threshold && difference - threshold >= self.contrast(cell) / EDGE_DIVISOR {
+                counts[cell / columns / BLOCK * across + cell % columns / BLOCK] += 1;
             }
         }
         let [width, height] = [self.frame.width / columns as f32, self.frame.height / rows as f32]
@@ -72,6 +72,19 @@ impl Thumbnail {
             areas.push(block.padded(MARGIN * width));
         }
         areas
+    }
+
+    /// The most that a cell differs from one beside, above or below it.
+    fn contrast(&self, cell: usize) -> u8 {
+        let (columns, level) = (self.sides[0], self.levels[cell]);
+        let row = cell - cell % columns..cell - cell % columns + columns;
+        let beside = [cell.wrapping_sub(1), cell + 1].into_iter().filter(|other| row.contains(other));
+        let neighbours = beside.chain([cell.wrapping_sub(columns), cell + columns]);
+        neighbours
+            .filter_map(|other| self.levels.get(other))
+            .map(|other| other.abs_diff(level))
+            .max()
+            .unwrap_or(0)
     }
 
     fn differences(&self, now: &Self) -> impl Iterator<Item = u8> {
@@ -124,6 +137,15 @@ mod tests {
         let mut scanned = with_spot(100);
         let noticed = (101..110).position(|level| !scanned.catch_up(&with_spot(level), |_| true).is_empty());
         assert_eq!(noticed, Some(5));
+    }
+
+    #[test]
+    fn an_edge_that_trembles_is_no_change_but_a_spot_on_it_is() {
+        let edge = |x: usize, level: u8| [30, level, 230][(x.clamp(20, 22)) - 20];
+        let mut scanned = thumbnail(|x, _| edge(x, 130));
+        assert_eq!(scanned.catch_up(&thumbnail(|x, _| edge(x, 145)), |_| true), []);
+        let spotted = thumbnail(|x, y| edge(x, if (8..10).contains(&y) { 160 } else { 130 }));
+        assert_eq!(scanned.catch_up(&spotted, |_| true).len(), 1);
     }
 
     #[test]

@@ -49,7 +49,7 @@ impl SharedNetwork {
     pub fn rounds_finely(&self) -> bool {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Own(network) => network.uses_whole_bytes(),
+            Self::Own(_) => true,
             Self::Onnx(_) => false,
         }
     }

@@ -32,7 +32,7 @@ impl Instructions {
         }
     }
 
-    /// Without VNNI, two products of bytes are summed in 16 bits. So one of the factors may use only seven.
+    /// Without VNNI, two products of bytes are summed in 16 bits, which they can exceed.
     pub fn has_vnni(self) -> bool {
         !matches!(self, Self::Avx2(_))
     }

@@ -16,9 +16,10 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2};
 
-use super::stretches::{HIGHEST_BYTE, Stretches};
+use super::stretches::Stretches;
 use super::tensor::{Floats, LINE, Tensor};
 use crate::vision::Precision;
+use crate::vision::cnn::instructions::Instructions;
 use crate::vision::cnn::simd::Simd;
 
 const BYTES_A_WORD: usize = 4;
@@ -64,7 +65,7 @@ struct ByteWeights {
     step: f32,
     /// `Σw` for each output channel.
     sums: Floats,
-    /// For each pair of vectors of output channels.
+    /// Without VNNI, the weights for each pair of vectors of output channels.
     stretches: Vec<Stretches>,
 }
 
@@ -86,13 +87,13 @@ impl Dense {
         weights: ArrayView2<f32>,
         [biases, slopes]: [Floats; 2],
         precision: Precision,
-        lanes: usize,
+        instructions: Instructions,
     ) -> Self {
         let fits = weights.ncols().is_multiple_of(LINE) && weights.ncols() <= ROUNDED_WORDS * BYTES_A_WORD;
         let may_round = precision == Precision::Int8 && window.side == 1 && fits;
         let step = may_round.then(|| byte_step(weights)).flatten();
         let words = step.map_or_else(|| weights.to_owned(), |step| as_words(weights, step));
-        let pairs = || words.axis_chunks_iter(ndarray::Axis(0), 2 * lanes);
+        let pairs = || words.axis_chunks_iter(ndarray::Axis(0), 2 * instructions.lanes());
         let sums = || weights.outer_iter().map(|channel| channel.sum()).collect();
         Self {
             window,
@@ -101,7 +102,7 @@ impl Dense {
             bytes: step.map(|step| ByteWeights {
                 step,
                 sums: sums(),
-                stretches: pairs().map(Stretches::new).collect(),
+                stretches: pairs().filter(|_| !instructions.has_vnni()).map(Stretches::new).collect(),
             }),
             biases,
             slopes,
@@ -221,7 +222,7 @@ impl Dense {
     ) {
         let sums = match &self.bytes {
             Some(ByteWeights { stretches, .. }) if BYTES && !S::HAS_VNNI => {
-                stretches[first / (2 * S::LANES)].sums(simd, tile.words, &self.weights[first * self.run..])
+                stretches[first / (2 * S::LANES)].sums(simd, tile.words)
             }
             _ => self.sums::<S, PIXELS, VECTORS, BYTES>(simd, tile, first),
         };
@@ -300,8 +301,7 @@ fn round_to_bytes<S: Simd>(simd: S, values: &[f32], bytes: &mut [u8]) -> (f32, f
         (lows, highs) = (simd.min(lows, simd.load(values)), simd.max(highs, simd.load(values)));
     }
     let (lowest, highest) = simd.extremes(lows, highs);
-    let highest_byte: f32 = if S::HAS_VNNI { 255.0 } else { HIGHEST_BYTE as f32 };
-    let step = ((highest - lowest) * highest_byte.recip()).max(LEAST_STEP);
+    let step = ((highest - lowest) * f32::from(u8::MAX).recip()).max(LEAST_STEP);
     let (gain, offset) = (simd.splat(step.recip()), simd.splat(-lowest * step.recip()));
     for (values, bytes) in values.chunks_exact(S::LANES).zip(bytes.chunks_exact_mut(S::LANES)) {
         simd.store_bytes(simd.mul_add(simd.load(values), gain, offset), bytes);

@@ -43,12 +43,7 @@ impl FloatCnn {
     }
 
     fn with(instructions: Instructions, graph: &Graph, precision: Precision) -> Option<Self> {
-        Some(Self { layers: plan::layers(graph, precision, instructions.lanes())?, instructions })
-    }
-
-    /// Whether inputs are rounded to all 256 values of a byte. Without VNNI, they get half as many.
-    pub fn uses_whole_bytes(&self) -> bool {
-        self.instructions.has_vnni()
+        Some(Self { layers: plan::layers(graph, precision, instructions)?, instructions })
     }
 
     /// The network's output. `fill` writes the input's pixels, row by row.

@@ -10,6 +10,7 @@ use super::tensor::{Floats, LINE};
 use super::whole::Whole;
 use crate::models::onnx::{Graph, Node};
 use crate::vision::Precision;
+use crate::vision::cnn::instructions::Instructions;
 use crate::vision::cnn::layer::{self, Layer};
 
 pub enum Operation {
@@ -37,15 +38,19 @@ struct Value {
 struct Planner<'a> {
     graph: &'a Graph,
     precision: Precision,
-    lanes: usize,
+    instructions: Instructions,
     values: HashMap<&'a str, Value>,
     layers: Vec<Layer<Operation>>,
 }
 
-/// The layers, with their weights laid out for vectors of `lanes` floats. The last gives the network's output.
-pub fn layers(graph: &Graph, precision: Precision, lanes: usize) -> Option<Vec<Layer<Operation>>> {
+/// The layers, with their weights laid out for `instructions`. The last gives the network's output.
+pub fn layers(
+    graph: &Graph,
+    precision: Precision,
+    instructions: Instructions,
+) -> Option<Vec<Layer<Operation>>> {
     let input = (graph.inputs.first()?.name.as_str(), Value { number: 0, channels: 3 });
-    let mut planner = Planner { graph, precision, lanes, values: [input].into(), layers: Vec::new() };
+    let mut planner = Planner { graph, precision, instructions, values: [input].into(), layers: Vec::new() };
     for node in &graph.nodes {
         // An activation or a depthwise convolution has become part of the layer before it, so its input is no value.
         if planner.values.contains_key(node.inputs.first()?.as_str()) {
@@ -133,7 +138,7 @@ impl<'a> Planner<'a> {
                 weights.view(),
                 biases_and_slopes,
                 self.precision,
-                self.lanes,
+                self.instructions,
             ))
         } else if window.border == 0 {
             let [biases, slopes] = biases_and_slopes;
@@ -141,7 +146,12 @@ impl<'a> Planner<'a> {
                 Whole::WeightedSum { weights: weights.reversed_axes(), biases: biases.to_vec().into() };
             slopes.iter().all(|&slope| slope == 1.0).then_some(Convolution::Whole(layer))?
         } else {
-            Convolution::Depthwise(Depthwise::new(window, weights.view(), biases_and_slopes, self.lanes)?)
+            Convolution::Depthwise(Depthwise::new(
+                window,
+                weights.view(),
+                biases_and_slopes,
+                self.instructions.lanes(),
+            )?)
         })
     }
 

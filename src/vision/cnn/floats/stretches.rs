@@ -1,63 +1,90 @@
-//! Sums of products of bytes, for processors without VNNI.
+//! Exact sums of products of bytes, for processors without VNNI.
 //!
-//! Those multiply bytes into 16-bit *halves*, and it takes another multiplication to widen two halves into an integer.
-//! Trained weights are mostly small, so the products of a whole *stretch* of words can be summed in halves and
-//! widened once. The stretches follow from the weights, so that no input can make a half overflow.
+//! Those multiply each two bytes into a 16-bit *half*, and it takes another multiplication to widen two halves into an
+//! integer. Trained weights are mostly small, so the products of a whole *stretch* of words can be summed in halves
+//! and widened once. The stretches follow from the weights, so that no input can make a half overflow.
 
-use ndarray::{Array2, ArrayView2};
+use std::ops::Range;
+
+use ndarray::ArrayView2;
 
 use super::dense::ROUNDED_WORDS;
+use super::tensor::Floats;
 use crate::vision::cnn::simd::Simd;
 
-/// The highest byte that an input is rounded to. With it, one word's products always fit in its two halves.
-pub const HIGHEST_BYTE: i32 = 128;
+const HIGHEST_INPUT: i32 = u8::MAX as i32;
 
-/// The lengths of the stretches of some output channels, in words.
-pub struct Stretches(Vec<usize>);
+/// The weights of some output channels, cut into stretches.
+pub struct Stretches {
+    /// The words of the input that each stretch takes.
+    places: Vec<Range<usize>>,
+    /// Rows of one word for each channel. Each stretch has the halves that it starts from, and then its weights. The
+    /// last row holds the integers that cancel those starts.
+    rows: Floats,
+}
+
+/// What one word of the input is multiplied by: two weights for each half.
+type Row = Vec<[i8; 2]>;
 
 impl Stretches {
     /// `weights` has a row of words for each channel.
     pub fn new(weights: ArrayView2<f32>) -> Self {
-        // For each half, the sums of its positive and of its negative weights.
-        let add = |mut totals: Array2<i32>, place: usize| {
-            let bytes = weights.column(place).into_iter().flat_map(|word| word.to_le_bytes());
-            for (index, weight) in bytes.map(u8::cast_signed).enumerate() {
-                totals[[index / 2, usize::from(weight < 0)]] += i32::from(weight);
-            }
-            totals
-        };
-        let none = || Array2::zeros((2 * weights.nrows(), 2));
-        let (mut lengths, mut start, mut totals) = (Vec::new(), 0, none());
-        for place in 0..weights.ncols() {
-            totals = add(totals, place);
-            if totals.iter().any(|total| i16::try_from(total * HIGHEST_BYTE).is_err()) {
-                lengths.push(place - start);
-                (start, totals) = (place, add(none(), place));
+        let mut stretches = Vec::<(Range<usize>, Vec<Row>)>::new();
+        for (place, words) in weights.columns().into_iter().enumerate() {
+            let pairs = words.iter().flat_map(|&word| bytemuck::cast::<f32, [[i8; 2]; 2]>(word));
+            for row in within_halves(pairs.collect()) {
+                match stretches.last_mut() {
+                    Some((places, rows)) if places.end == place && fit(rows.iter().chain([&row])) => {
+                        places.end += 1;
+                        rows.push(row);
+                    }
+                    _ => stretches.push((place..place + 1, vec![row])),
+                }
             }
         }
-        lengths.push(weights.ncols() - start);
-        Self(lengths)
+
+        let (mut words, mut cancelling) = (Vec::new(), vec![0; weights.nrows()]);
+        for (_, rows) in &stretches {
+            let starts = Vec::from_iter(ranges(rows.iter()).map(|[lowest, _]| i32::from(i16::MIN) - lowest));
+            for (&[first, second], sum) in starts.as_chunks().0.iter().zip(&mut cancelling) {
+                words.push(bytemuck::cast([first as i16, second as i16]));
+                *sum -= first + second;
+            }
+            words.extend(
+                rows.iter()
+                    .flat_map(|row| row.as_chunks::<2>().0)
+                    .map(|&word| bytemuck::cast::<_, f32>(word)),
+            );
+        }
+        words.extend(cancelling.into_iter().map(bytemuck::cast::<i32, f32>));
+        Self {
+            places: stretches.into_iter().map(|(places, _)| places).collect(),
+            rows: words.into_iter().collect(),
+        }
     }
 
-    /// The sums of a tile of pixels, whose `inputs` start [`ROUNDED_WORDS`] apart. `weights` has `VECTORS`
-    /// vectors for each word.
+    /// The sums of a tile of pixels, whose `inputs` start [`ROUNDED_WORDS`] apart. The channels fill `VECTORS` vectors.
     #[inline(always)]
     pub fn sums<S: Simd, const PIXELS: usize, const VECTORS: usize>(
         &self,
         simd: S,
-        mut inputs: &[f32],
-        mut weights: &[f32],
+        inputs: &[f32],
     ) -> [[S::Vector; VECTORS]; PIXELS] {
-        let (width, zeros) = (VECTORS * S::LANES, [[simd.splat(0.0); VECTORS]; PIXELS]);
-        let (mut sums, span) = (zeros, (PIXELS - 1) * ROUNDED_WORDS);
-        for &length in &self.0 {
-            let (words, mut halves) = (inputs[..span + length].windows(span + 1), zeros);
-            for (inputs, weights) in words.zip(weights[..length * width].chunks_exact(width)) {
+        let (width, span) = (VECTORS * S::LANES, (PIXELS - 1) * ROUNDED_WORDS);
+        let (mut rows, cancelling) = self.rows.split_at(self.rows.len() - width);
+        let mut sums = [load_row::<S, VECTORS>(simd, cancelling); PIXELS];
+        for places in &self.places {
+            let stretch;
+            (stretch, rows) = rows.split_at((1 + places.end - places.start) * width);
+            let mut halves = [load_row::<S, VECTORS>(simd, stretch); PIXELS];
+            let words = inputs[places.start..span + places.end].windows(span + 1);
+            for (inputs, weights) in words.zip(stretch[width..].chunks_exact(width)) {
+                let weights = load_row::<S, VECTORS>(simd, weights);
                 for pixel in 0..PIXELS {
                     let input = simd.splat(inputs[pixel * ROUNDED_WORDS]);
                     for vector in 0..VECTORS {
-                        let weights = simd.load(&weights[vector * S::LANES..]);
-                        halves[pixel][vector] = simd.add_byte_pairs(halves[pixel][vector], input, weights);
+                        halves[pixel][vector] =
+                            simd.add_byte_pairs(halves[pixel][vector], input, weights[vector]);
                     }
                 }
             }
@@ -66,10 +93,47 @@ impl Stretches {
                     sums[pixel][vector] = simd.add_halves(sums[pixel][vector], halves[pixel][vector]);
                 }
             }
-            (inputs, weights) = (&inputs[length..], &weights[length * width..]);
         }
         sums
     }
+}
+
+#[inline(always)]
+fn load_row<S: Simd, const VECTORS: usize>(simd: S, row: &[f32]) -> [S::Vector; VECTORS] {
+    let mut vectors = [simd.splat(0.0); VECTORS];
+    for (index, vector) in vectors.iter_mut().enumerate() {
+        *vector = simd.load(&row[index * S::LANES..]);
+    }
+    vectors
+}
+
+/// The row itself, or if a pair of its products could be clipped, two rows that each have one weight of every pair.
+fn within_halves(row: Row) -> Vec<Row> {
+    if ranges([&row].into_iter()).flatten().all(|extreme| i16::try_from(extreme).is_ok()) {
+        return vec![row];
+    }
+    vec![
+        row.iter().map(|&[first, _]| [first, 0]).collect(),
+        row.iter().map(|&[_, second]| [0, second]).collect(),
+    ]
+}
+
+/// Whether each half can hold every sum of these rows' products, if it starts from the right number.
+fn fit<'a>(rows: impl Iterator<Item = &'a Row>) -> bool {
+    ranges(rows).all(|[lowest, highest]| highest - lowest <= i32::from(u16::MAX))
+}
+
+/// For each half, the lowest and the highest sum that these rows can give.
+fn ranges<'a>(rows: impl Iterator<Item = &'a Row>) -> impl Iterator<Item = [i32; 2]> {
+    let mut ranges = Vec::new();
+    for row in rows {
+        ranges.resize(row.len(), [0; 2]);
+        for (range, pair) in ranges.iter_mut().zip(row) {
+            pair.iter()
+                .for_each(|&weight| range[usize::from(weight > 0)] += HIGHEST_INPUT * i32::from(weight));
+        }
+    }
+    ranges.into_iter()
 }
 
 #[cfg(test)]
@@ -101,15 +165,15 @@ mod tests {
             let (mut inputs, mut expected) = ([[0u8; 4 * ROUNDED_WORDS]; 2], [0; 2]);
             for (place, &weight) in own.iter().enumerate() {
                 let pixel = usize::from(weight < 0);
-                inputs[pixel][place] = HIGHEST_BYTE as u8;
-                expected[pixel] += HIGHEST_BYTE * i32::from(weight);
+                inputs[pixel][place] = u8::MAX;
+                expected[pixel] += HIGHEST_INPUT * i32::from(weight);
             }
 
             let stretches = Stretches::new(ArrayView2::from_shape((words.len(), CHANNELS), &weights).unwrap().t());
             let inputs = as_words(inputs.as_flattened());
-            let sums: [[i32; CHANNELS]; 2] = bytemuck::cast(stretches.sums::<_, 2, 1>(simd, &inputs, &weights));
+            let sums: [[i32; CHANNELS]; 2] = bytemuck::cast(stretches.sums::<_, 2, 1>(simd, &inputs));
             prop_assert_eq!(sums.map(|sums| sums[channel]), expected);
-            prop_assert!(divisor < 3 || stretches.0.len() <= words.len().div_ceil(3), "{:?}", stretches.0);
+            prop_assert!(divisor < 3 || stretches.places.len() <= words.len().div_ceil(3), "{:?}", stretches.places);
         }
     }
 }

@@ -45,9 +45,10 @@ impl Embedder {
         }
     }
 
-    /// Video always takes the fastest form of the network. Stills do if that costs them no accuracy.
+    /// Video always takes the fastest form of the network. Stills do on our own layers, which round so
+    /// finely that it costs them no accuracy.
     pub fn precision(&self, effort: Effort) -> Precision {
-        let fine = self.quantised.as_ref().is_some_and(SharedNetwork::rounds_finely);
+        let fine = self.quantised.as_ref().is_some_and(SharedNetwork::is_own);
         if effort == Effort::Video || fine { Precision::Int8 } else { Precision::F32 }
     }
 

@@ -45,8 +45,8 @@ impl SharedNetwork {
         Ok(None)
     }
 
-    /// Whether it uses bytes, and rounds to them so finely that it can stand in for floats everywhere.
-    pub fn rounds_finely(&self) -> bool {
+    /// Whether it runs on our own layers.
+    pub fn is_own(&self) -> bool {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Own(_) => true,

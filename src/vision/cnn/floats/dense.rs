@@ -50,23 +50,28 @@ pub struct Dense {
     window: Window,
     /// The words that an output channel takes from one row of the window.
     run: usize,
-    /// For each pair of vectors of output channels, and then each word, those channels' weights. The last
-    /// pair may be a single vector.
-    weights: Floats,
-    bytes: Option<ByteWeights>,
+    weights: Weights,
+    /// It is there if the weights are bytes.
+    bytes: Option<ByteScale>,
     biases: Floats,
     /// What a negative output is multiplied by.
     slopes: Floats,
 }
 
+/// The weights of each pair of vectors of output channels. The last pair may be a single vector.
+enum Weights {
+    /// For each pair, and then each word, those channels' weights.
+    Words(Floats),
+    /// Bytes, on a processor without VNNI.
+    Stretches(Vec<Stretches>),
+}
+
 /// What it takes to turn a sum of products of bytes back into a float.
-struct ByteWeights {
+struct ByteScale {
     /// The value of one unit of a weight.
     step: f32,
     /// `Σw` for each output channel.
     sums: Floats,
-    /// Without VNNI, the weights for each pair of vectors of output channels.
-    stretches: Vec<Stretches>,
 }
 
 /// The inputs of a tile of pixels.
@@ -93,17 +98,17 @@ impl Dense {
         let may_round = precision == Precision::Int8 && window.side == 1 && fits;
         let step = may_round.then(|| byte_step(weights)).flatten();
         let words = step.map_or_else(|| weights.to_owned(), |step| as_words(weights, step));
-        let pairs = || words.axis_chunks_iter(ndarray::Axis(0), 2 * instructions.lanes());
+        let pairs = words.axis_chunks_iter(ndarray::Axis(0), 2 * instructions.lanes());
         let sums = || weights.outer_iter().map(|channel| channel.sum()).collect();
         Self {
             window,
             run: words.ncols() / window.side,
-            weights: pairs().flat_map(|pair| pair.reversed_axes().into_iter().copied()).collect(),
-            bytes: step.map(|step| ByteWeights {
-                step,
-                sums: sums(),
-                stretches: pairs().filter(|_| !instructions.has_vnni()).map(Stretches::new).collect(),
-            }),
+            weights: if step.is_some() && !instructions.has_vnni() {
+                Weights::Stretches(pairs.map(Stretches::new).collect())
+            } else {
+                Weights::Words(pairs.flat_map(|pair| pair.reversed_axes().into_iter().copied()).collect())
+            },
+            bytes: step.map(|step| ByteScale { step, sums: sums() }),
             biases,
             slopes,
         }
@@ -161,7 +166,7 @@ impl Dense {
         let tiles = inputs.chunks(PIXELS * depth).zip(outputs.chunks_mut(PIXELS * channels));
         for (inputs, outputs) in tiles {
             let count = outputs.len() / channels;
-            let Some(weights) = &self.bytes else {
+            let Some(bytes) = &self.bytes else {
                 let tile = Tile::<PIXELS>::new(inputs, self.run, count, 0);
                 self.run_tile::<S, PIXELS, false>(simd, &tile, outputs);
                 continue;
@@ -170,7 +175,7 @@ impl Dense {
                 (scratch.values.as_chunks_mut::<ROUNDED_WORDS>().0, [(0.0, 0.0); PIXELS]);
             for ((pixel, words), scale) in inputs.chunks_exact(depth).zip(rounded).zip(&mut scales) {
                 let (lowest, step) = round_to_bytes(simd, pixel, bytemuck::cast_slice_mut(&mut words[..]));
-                *scale = (lowest, step * weights.step);
+                *scale = (lowest, step * bytes.step);
             }
             let tile = Tile { scales, ..Tile::new(&scratch.values, ROUNDED_WORDS, count, 0) };
             self.run_tile::<S, PIXELS, true>(simd, &tile, outputs);
@@ -220,17 +225,19 @@ impl Dense {
         first: usize,
         outputs: &mut [f32],
     ) {
-        let sums = match &self.bytes {
-            Some(ByteWeights { stretches, .. }) if BYTES && !S::HAS_VNNI => {
-                stretches[first / (2 * S::LANES)].sums(simd, tile.words)
+        // The second half of the match is a constant, so each instruction set compiles only the arm that it takes.
+        let sums = match (&self.weights, BYTES && !S::HAS_VNNI) {
+            (Weights::Stretches(stretches), true) => stretches[first / (2 * S::LANES)].sums(simd, tile.words),
+            (Weights::Words(weights), false) => {
+                self.sums::<S, PIXELS, VECTORS, BYTES>(simd, weights, tile, first)
             }
-            _ => self.sums::<S, PIXELS, VECTORS, BYTES>(simd, tile, first),
+            _ => unreachable!("the weights were laid out for these instructions"),
         };
         for vector in 0..VECTORS {
             let channel = first + vector * S::LANES;
             let (bias, slope) = (simd.load(&self.biases[channel..]), simd.load(&self.slopes[channel..]));
             let weight_sum = match &self.bytes {
-                Some(weights) if BYTES => simd.load(&weights.sums[channel..]),
+                Some(bytes) if BYTES => simd.load(&bytes.sums[channel..]),
                 _ => simd.splat(0.0),
             };
             for pixel in 0..PIXELS {
@@ -254,13 +261,14 @@ impl Dense {
     fn sums<S: Simd, const PIXELS: usize, const VECTORS: usize, const BYTES: bool>(
         &self,
         simd: S,
+        weights: &[f32],
         tile: &Tile<PIXELS>,
         first: usize,
     ) -> [[S::Vector; VECTORS]; PIXELS] {
         let width = VECTORS * S::LANES;
         let mut sums = [[simd.splat(0.0); VECTORS]; PIXELS];
         for row in 0..self.window.side {
-            let weights = &self.weights[(first * self.window.side + row * width) * self.run..];
+            let weights = &weights[(first * self.window.side + row * width) * self.run..];
             let mut runs = [&[][..]; PIXELS];
             for pixel in 0..PIXELS {
                 runs[pixel] = &tile.words[tile.starts[pixel] + row * tile.row_step..][..self.run];

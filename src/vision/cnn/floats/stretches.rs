@@ -26,26 +26,33 @@ pub struct Stretches {
 /// What one word of the input is multiplied by: two weights for each half.
 type Row = Vec<[i8; 2]>;
 
+/// One stretch, while it is being cut.
+struct Stretch {
+    places: Range<usize>,
+    rows: Vec<Row>,
+    /// For each half, the lowest and the highest sum that the rows can give.
+    extremes: Vec<[i32; 2]>,
+}
+
 impl Stretches {
     /// `weights` has a row of words for each channel.
     pub fn new(weights: ArrayView2<f32>) -> Self {
-        let mut stretches = Vec::<(Range<usize>, Vec<Row>)>::new();
+        let mut stretches = Vec::<Stretch>::new();
         for (place, words) in weights.columns().into_iter().enumerate() {
             let pairs = words.iter().flat_map(|&word| bytemuck::cast::<f32, [[i8; 2]; 2]>(word));
             for row in within_halves(pairs.collect()) {
                 match stretches.last_mut() {
-                    Some((places, rows)) if places.end == place && fit(rows.iter().chain([&row])) => {
-                        places.end += 1;
-                        rows.push(row);
+                    Some(stretch) if stretch.places.end == place && stretch.has_room_for(&row) => {
+                        stretch.push(row)
                     }
-                    _ => stretches.push((place..place + 1, vec![row])),
+                    _ => stretches.push(Stretch::starting_with(row, place)),
                 }
             }
         }
 
         let (mut words, mut cancelling) = (Vec::new(), vec![0; weights.nrows()]);
-        for (_, rows) in &stretches {
-            let starts = Vec::from_iter(ranges(rows.iter()).map(|[lowest, _]| i32::from(i16::MIN) - lowest));
+        for Stretch { rows, extremes, .. } in &stretches {
+            let starts = Vec::from_iter(extremes.iter().map(|[lowest, _]| i32::from(i16::MIN) - lowest));
             for (&[first, second], sum) in starts.as_chunks().0.iter().zip(&mut cancelling) {
                 words.push(bytemuck::cast([first as i16, second as i16]));
                 *sum -= first + second;
@@ -58,7 +65,7 @@ impl Stretches {
         }
         words.extend(cancelling.into_iter().map(bytemuck::cast::<i32, f32>));
         Self {
-            places: stretches.into_iter().map(|(places, _)| places).collect(),
+            places: stretches.into_iter().map(|stretch| stretch.places).collect(),
             rows: words.into_iter().collect(),
         }
     }
@@ -98,6 +105,26 @@ impl Stretches {
     }
 }
 
+impl Stretch {
+    fn starting_with(row: Row, place: usize) -> Self {
+        Self { places: place..place + 1, extremes: extremes(&row).collect(), rows: vec![row] }
+    }
+
+    /// Whether each half could still hold every sum, if it starts from the right number.
+    fn has_room_for(&self, row: &Row) -> bool {
+        let mut halves = self.extremes.iter().zip(extremes(row));
+        halves.all(|([lowest, highest], [down, up])| (highest + up) - (lowest + down) <= i32::from(u16::MAX))
+    }
+
+    fn push(&mut self, row: Row) {
+        for ([lowest, highest], [down, up]) in self.extremes.iter_mut().zip(extremes(&row)) {
+            (*lowest, *highest) = (*lowest + down, *highest + up);
+        }
+        self.places.end += 1;
+        self.rows.push(row);
+    }
+}
+
 #[inline(always)]
 fn load_row<S: Simd, const VECTORS: usize>(simd: S, row: &[f32]) -> [S::Vector; VECTORS] {
     let mut vectors = [simd.splat(0.0); VECTORS];
@@ -109,7 +136,7 @@ fn load_row<S: Simd, const VECTORS: usize>(simd: S, row: &[f32]) -> [S::Vector; 
 
 /// The row itself, or if a pair of its products could be clipped, two rows that each have one weight of every pair.
 fn within_halves(row: Row) -> Vec<Row> {
-    if ranges([&row].into_iter()).flatten().all(|extreme| i16::try_from(extreme).is_ok()) {
+    if extremes(&row).flatten().all(|extreme| i16::try_from(extreme).is_ok()) {
         return vec![row];
     }
     vec![
@@ -118,22 +145,12 @@ fn within_halves(row: Row) -> Vec<Row> {
     ]
 }
 
-/// Whether each half can hold every sum of these rows' products, if it starts from the right number.
-fn fit<'a>(rows: impl Iterator<Item = &'a Row>) -> bool {
-    ranges(rows).all(|[lowest, highest]| highest - lowest <= i32::from(u16::MAX))
-}
-
-/// For each half, the lowest and the highest sum that these rows can give.
-fn ranges<'a>(rows: impl Iterator<Item = &'a Row>) -> impl Iterator<Item = [i32; 2]> {
-    let mut ranges = Vec::new();
-    for row in rows {
-        ranges.resize(row.len(), [0; 2]);
-        for (range, pair) in ranges.iter_mut().zip(row) {
-            pair.iter()
-                .for_each(|&weight| range[usize::from(weight > 0)] += HIGHEST_INPUT * i32::from(weight));
-        }
-    }
-    ranges.into_iter()
+/// For each half, the lowest and the highest sum that one row can give.
+fn extremes(row: &Row) -> impl Iterator<Item = [i32; 2]> {
+    row.iter().map(|pair| {
+        let [first, second] = pair.map(|weight| HIGHEST_INPUT * i32::from(weight));
+        [first.min(0) + second.min(0), first.max(0) + second.max(0)]
+    })
 }
 
 #[cfg(test)]

@@ -177,6 +177,11 @@ impl Vision {
         Ok(self.align(picture, &face, self.models.embedder.convention, Effort::Video)?.0)
     }
 
+    /// The precision in which looks of this effort are embedded.
+    pub fn precision(&self, effort: Effort) -> Precision {
+        self.models.embedder.precision(effort)
+    }
+
     /// One pass of the embedding network over an aligned chip.
     pub fn embed(&self, chip: &View, precision: Precision) -> Result<Array1<f32>> {
         self.models.embedder.embed(std::slice::from_ref(chip), precision)
@@ -197,7 +202,7 @@ impl Vision {
         };
         let (chip, face) = self.align(picture, face, convention, effort)?;
         let grey = align::inner_face(&chip, convention)?;
-        let precision = self.models.embedder.precision(effort);
+        let precision = self.precision(effort);
         let features = match (extractor, effort) {
             (Extractor::Pixels { normalized, .. }, _) => pixel_features(&grey, normalized)?,
             (Extractor::Embedding, Effort::Video) => self.embed(&chip, precision)?,

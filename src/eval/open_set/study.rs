@@ -12,8 +12,8 @@ use crate::eval::EvalError;
 use crate::eval::dataset::Dataset;
 use crate::folders;
 use crate::vision::{
-    Choice, Detection, Effort, Extractor, Impairment, Look, Models, Picture, Precision, Rotation, Source,
-    Vision, VisionError,
+    Choice, Detection, Effort, Extractor, Impairment, Look, Models, Picture, Rotation, Source, Vision,
+    VisionError,
 };
 
 /// A thread opens the networks once for this many photos.
@@ -99,9 +99,8 @@ impl PhotoReader<'_> {
         let paths: Vec<_> = study.people.iter().map(|person| person.enrolment[0].path.clone()).collect();
         self.progress.inc_length(paths.len() as u64);
         let impaired = self.each_face(&paths, |vision, picture, face, position| {
-            let chip = vision.chip(picture, face)?;
-            let embed =
-                |impairment: Impairment| vision.embed(&impairment.apply(&chip, position)?, Precision::F32);
+            let (chip, precision) = (vision.chip(picture, face)?, vision.precision(Effort::Still));
+            let embed = |impairment: Impairment| vision.embed(&impairment.apply(&chip, position)?, precision);
             Impairment::ALL.into_iter().map(embed).collect::<Result<Vec<_>, _>>()
         })?;
         for (person, features) in study.people.iter_mut().zip(impaired) {

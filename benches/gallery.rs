@@ -1,6 +1,6 @@
 //! Our side of the large-gallery benchmark. `benches/gallery.py` runs it beside FAISS, in two steps.
 //!
-//! `make-up FOLDER` writes the embeddings of made-up people and probes. `search FOLDER` enrols what the folder
+//! `make-up FOLDER PEOPLE` writes the embeddings of made-up people and probes. `search FOLDER` enrols what the folder
 //! holds by then with the default pack's calibration, writes its answers there, and prints its timings as JSON.
 
 use std::fs::{self, File};
@@ -21,27 +21,31 @@ use rlrc::models::{DEFAULT_PACK, Pack};
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 const DIMENSIONS: usize = Spread::MOBILEFACENET.dimensions;
-const PEOPLE: u32 = 100_000;
 const FEW_PEOPLE: u32 = 100;
 const PHOTOS: u32 = 5;
 const PROBES: u32 = 4000;
 const TIMED_PROBES: usize = 320;
 const BATCH: usize = 16;
 
+/// One person's part of the file of samples.
+type Samples = [f32; PHOTOS as usize * DIMENSIONS];
+
 fn main() -> anyhow::Result<()> {
     let population = Population::new(Spread::MOBILEFACENET, 1);
     // Cargo passes `--bench` too.
     match &Vec::from_iter(std::env::args().skip(1).filter(|argument| !argument.starts_with("--")))[..] {
-        [step, folder] if step == "make-up" => make_up(&population, Path::new(folder)),
+        [step, folder, people] if step == "make-up" => {
+            make_up(&population, Path::new(folder), people.parse()?)
+        }
         [step, folder] if step == "search" => search(&population, Path::new(folder)),
         _ => bail!("run `make bench-gallery`"),
     }
 }
 
-fn make_up(population: &Population, folder: &Path) -> anyhow::Result<()> {
-    write_rows(&folder.join("samples"), (0..PEOPLE).map(|person| population.photos(person, 0..PHOTOS)))?;
+fn make_up(population: &Population, folder: &Path, people: u32) -> anyhow::Result<()> {
+    write_rows(&folder.join("samples"), (0..people).map(|person| population.photos(person, 0..PHOTOS)))?;
     // Even rows are new photos of people in the gallery, and odd rows are strangers.
-    let person = |probe| if probe % 2 == 0 { probe * (PEOPLE / PROBES) } else { PEOPLE + probe };
+    let person = |probe| if probe % 2 == 0 { probe * (people / PROBES) } else { people + probe };
     write_rows(
         &folder.join("probes"),
         (0..PROBES).map(|probe| population.photos(person(probe), PHOTOS..PHOTOS + 1)),
@@ -67,15 +71,16 @@ fn search(population: &Population, folder: &Path) -> anyhow::Result<()> {
     let probes = read_numbers::<f32>(&folder.join("probes"))?;
     let probes = ArrayView2::from_shape((probes.len() / DIMENSIONS, DIMENSIONS), &probes)?;
 
+    let people = (fs::metadata(folder.join("samples"))?.len() / size_of::<Samples>() as u64) as u32;
     let before = resident_megabytes()?;
-    let (large, build_time) = build(&empty, folder, PEOPLE)?;
+    let (large, build_time) = build(&empty, folder, people)?;
     let megabytes = resident_megabytes()? - before;
     let (small, _) = build(&empty, folder, FEW_PEOPLE)?;
     let search = |gallery: &Recognizer, batch: usize| {
         let batches = probes.axis_chunks_iter(Axis(0), batch).take(TIMED_PROBES / batch);
         median_micros(batches.map(|probes| timed(|| gallery.identify(probes)))) / batch as f64
     };
-    let add_person = |gallery| change_micros(gallery, population, PEOPLE..PEOPLE + FEW_PEOPLE, PHOTOS);
+    let add_person = |gallery| change_micros(gallery, population, people..people + FEW_PEOPLE, PHOTOS);
     let add_sample = |gallery: &Recognizer| {
         let spread = (0..gallery.len() as u32).step_by(gallery.len() / FEW_PEOPLE as usize);
         change_micros(gallery, population, spread, PHOTOS + 1)
@@ -99,7 +104,7 @@ fn search(population: &Population, folder: &Path) -> anyhow::Result<()> {
 fn build(empty: &Recognizer, folder: &Path, people: u32) -> anyhow::Result<(Recognizer, Duration)> {
     let (mut gallery, mut time, mut file) =
         (empty.clone(), Duration::ZERO, File::open(folder.join("samples"))?);
-    let mut numbers = [0f32; PHOTOS as usize * DIMENSIONS];
+    let mut numbers: Samples = [0.0; _];
     for person in 0..people {
         file.read_exact(bytemuck::cast_slice_mut(&mut numbers[..]))?;
         let count =
@@ -130,8 +135,8 @@ fn change_micros(
 
 /// What an open track costs when somebody is enrolled.
 fn catch_up_micros(gallery: &Recognizer, population: &Population, probes: ArrayView2<f32>) -> f64 {
-    let mut changed = gallery.clone();
-    changed.insert(PEOPLE.into(), changed.fit(population.photos(PEOPLE, 0..PHOTOS).view()));
+    let (mut changed, newcomer) = (gallery.clone(), gallery.len() as u32);
+    changed.insert(newcomer.into(), changed.fit(population.photos(newcomer, 0..PHOTOS).view()));
     median_micros(probes.axis_chunks_iter(Axis(0), 1).take(TIMED_PROBES).map(|probe| {
         let earlier = gallery.shortlist(&gallery.identify(probe)[0]);
         timed(|| changed.identify_again(probe.row(0), &earlier).expect("only one person has changed"))
